@@ -1,0 +1,1 @@
+"""The nouns that every other part shares. Needs NumPy alone, so that workers start quickly."""

@@ -1,0 +1,51 @@
+"""The level-one matrix, and what a combiner makes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from autoens.core.rows import Array, Rows
+from autoens.core.task import TASK_KINDS, Task, TaskKind
+
+if TYPE_CHECKING:
+    from autoens.metrics import Metric
+
+
+@dataclass(frozen=True, eq=False)
+class LevelOne:
+    """Every candidate's predictions for rows that it did not learn from. It has no rows if the plan has no folds."""
+
+    predictions: Array  # candidates x rows x task.width
+    task: Task  # those rows
+    metric: Metric
+    options: dict[str, Any] = field(default_factory=dict)  # from the recipe's [combiner] table
+
+    def take(self, index: Array | slice) -> LevelOne:
+        return replace(self, predictions=self.predictions[:, index], task=self.task.take(index))
+
+    def of(self, candidates: Array) -> LevelOne:
+        return replace(self, predictions=self.predictions[candidates])
+
+    def blended(self, blend: Blend) -> Array:
+        return blend.combine(self.predictions[np.flatnonzero(blend.weights)], self.task.rows)
+
+
+class Blend(Protocol):
+    @property
+    def weights(self) -> Array:
+        """One per candidate. A candidate of weight 0 is left out of the ensemble."""
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        """One prediction from those of the candidates whose weight is not 0, stacked in order."""
+
+
+@dataclass(frozen=True)
+class Combiner:
+    name: str
+    fit: Callable[[LevelOne], Blend]
+    tasks: tuple[TaskKind, ...] = TASK_KINDS
+    description: str = ""

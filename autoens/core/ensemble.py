@@ -1,0 +1,81 @@
+"""Members and their blend: the fitted ensemble, which predicts in bounded memory on all cores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from autoens.core.blend import Blend
+from autoens.core.machine import usable_cores
+from autoens.core.model import Model, storable
+from autoens.core.rows import Array, Rows
+
+LEAST_PROBABILITY = 1e-6
+CHUNK_ROWS = 4096
+CHUNK_CELLS = 4_000_000
+NANOSECONDS_WORTH_A_THREAD = 2e6
+UNKNOWN_COST = 2000.0
+
+
+def softmax(scores: Array) -> Array:
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def log_of(probabilities: Array) -> Array:
+    return np.log(np.maximum(probabilities, LEAST_PROBABILITY))
+
+
+def cost_of(models: Sequence[Model]) -> float:
+    """About how many nanoseconds of one core these models take for a row of a batch."""
+    return sum(getattr(model, "cost", UNKNOWN_COST) for model in models)
+
+
+@storable("member")
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A candidate in the ensemble: its refit, or its fold models averaged (classes in log space)."""
+
+    name: str
+    models: tuple[Model, ...]
+
+    def predict(self, rows: Rows) -> Array:
+        if len(self.models) == 1:
+            return self.models[0].predict(rows)
+        each = np.array([model.predict(rows) for model in self.models], np.float64)
+        if each.shape[2] == 1:
+            return each.sum(axis=0) / len(each)
+        return softmax(log_of(each).sum(axis=0) / len(each))
+
+
+@storable("ensemble")
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    members: tuple[Member, ...]
+    blend: Blend
+
+    @property
+    def cost(self) -> float:
+        return sum(cost_of(member.models) for member in self.members)
+
+    def predict(self, rows: Rows) -> Array:
+        return self.by_chunks(rows, lambda chunk: self.blend.combine(self.level_one(chunk), chunk))
+
+    def level_one(self, rows: Rows) -> Array:
+        """Members x rows x width."""
+        return np.array([member.predict(rows) for member in self.members], np.float64)
+
+    def by_chunks(self, rows: Rows, predict: Callable[[Rows], Array]) -> Array:
+        size = min(CHUNK_ROWS, max(64, CHUNK_CELLS // max(rows.layout.dense_width, 1)))
+        threads = 1
+        if len(rows) >= 64:
+            threads = max(1, min(usable_cores(), int(len(rows) * self.cost / NANOSECONDS_WORTH_A_THREAD)))
+        size = min(size, max(32, -(-len(rows) // threads)))
+        if len(rows) <= size:
+            return predict(rows)
+        starts = range(0, len(rows), size)
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(lambda at: predict(rows.take(slice(at, at + size))), starts)))

@@ -1,0 +1,31 @@
+"""What users are told when something is wrong."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class AutoEnsError(ValueError):
+    """A problem that the user can mend. Its message is one line that names the cause."""
+
+
+class AutoEnsWarning(UserWarning):
+    """Something went wrong, and the work goes on without it."""
+
+
+def unknown(what: str, name: object, known: Iterable[object]) -> AutoEnsError:
+    """The error for a name that is not among the known ones, with the nearest of those."""
+    spellings = {str(option).casefold(): str(option) for option in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), spellings, n=3, cutoff=0.6)
+    if nearest:
+        advice = f"did you mean {' or '.join(repr(spellings[option]) for option in nearest)}?"
+    else:
+        advice = f"choose from {', '.join(list(spellings.values())[:25])}{', ...' if len(spellings) > 25 else ''}"
+    return AutoEnsError(f"no {what} {name!r}; {advice}")
+
+
+def one_line(error: BaseException) -> str:
+    """An exception's type and message, short enough for a leaderboard or a warning."""
+    message = " ".join(str(error).split())[:300]
+    return message if isinstance(error, AutoEnsError) else f"{type(error).__name__}: {message}"

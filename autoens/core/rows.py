@@ -1,0 +1,122 @@
+"""The prepared table, and the matrices that learners ask of it. Nothing here has seen the target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autoens.core.model import storable
+
+Array: TypeAlias = NDArray[Any]
+
+ONE_HOT_LEVELS = 40
+SOFT_LIMIT = 3.0
+SAMPLE_CELLS = 1_000_000
+
+
+@storable("layout")
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What all batches of one table share. The columns of `Rows.values` are the numbers, then the categories."""
+
+    center: Array  # per number
+    spread: Array  # per number, positive
+    gappy: Array  # positions of the numbers that are often missing
+    levels: Array  # per category, its count of levels
+    origins: Array  # per column of `values`, the position of the user's column that it came from
+    word_origins: Array  # the same per column of `words`
+
+    @classmethod
+    def measure(cls, numbers: Array, levels: Array, origins: Array, word_origins: Array) -> Layout:
+        """Take robust centres and spreads from an even sample of the numbers."""
+        sample = numbers[:: max(1, min(numbers.size // SAMPLE_CELLS, len(numbers) // 1000))]
+        ordered = np.sort(sample.astype(np.float64), axis=0)  # missing values sort last
+        present = np.isfinite(ordered).sum(axis=0)
+        positions = np.outer([0.01, 0.25, 0.5, 0.75, 0.99], np.maximum(present - 1, 0)).round().astype(int)
+        least, low, center, high, most = np.nan_to_num(np.take_along_axis(ordered, positions, axis=0))
+        filled = np.where(np.isnan(ordered), center, ordered)
+        spread = np.maximum(high - low, np.clip(filled, least, most).std(axis=0))
+        spread = np.where(spread > 0, spread, np.abs(filled - center).max(axis=0, initial=0))
+        return cls(
+            center=center.astype(np.float32),
+            spread=np.where(spread > 1e-30, spread, 1).astype(np.float32),
+            gappy=np.flatnonzero(present < 0.99 * len(sample)),
+            levels=np.asarray(levels, np.int64),
+            origins=np.asarray(origins, np.int64),
+            word_origins=np.asarray(word_origins, np.int64),
+        )
+
+    @cached_property
+    def one_hot_widths(self) -> Array:
+        return np.minimum(self.levels, ONE_HOT_LEVELS)
+
+    @property
+    def dense_width(self) -> int:
+        return len(self.center) + len(self.gappy) + int(self.one_hot_widths.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A batch of rows. Each view is computed once, however many models ask for it."""
+
+    # C-ordered float32, within +-1e30 or NaN where missing. A category is its rank by frequency, or NaN if unseen.
+    values: Array
+    layout: Layout
+    # A float32 CSR matrix of n-grams and sparse inputs, or None.
+    words: Any = None
+    # The caller's own array or data frame, carried only for estimators that want it.
+    source: Any = None
+
+    @classmethod
+    def of_numbers(cls, numbers: Array, layout: Layout | None = None) -> Rows:
+        """Rows from a plain matrix, such as the predictions of an earlier layer."""
+        values, none = np.ascontiguousarray(numbers, np.float32), np.empty(0, np.int64)
+        return cls(values, layout or Layout.measure(values, none, np.arange(values.shape[1]), none), source=numbers)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, (self.values, self.layout, self.words, self.source)  # views are cheaper to redo than to send
+
+    def take(self, index: Array | slice) -> Rows:
+        words = None if self.words is None else self.words[index]
+        source = None if self.source is None else getattr(self.source, "iloc", self.source)[index]
+        return replace(self, values=self.values[index], words=words, source=source)
+
+    @property
+    def numbers(self) -> Array:
+        return self.values[:, : len(self.layout.center)]
+
+    @cached_property
+    def codes(self) -> Array:
+        """The categories as integers, with -1 for missing or unseen."""
+        codes = self.values[:, len(self.layout.center) :]
+        return np.where(np.isnan(codes), -1, codes).astype(np.int32)
+
+    @cached_property
+    def scaled(self) -> Array:
+        """The numbers, centred, scaled and softly clipped, with 0 where missing; then flags for the gappy ones."""
+        numbers, layout = self.numbers, self.layout
+        with np.errstate(over="ignore"):
+            scaled = np.clip((numbers - layout.center) / layout.spread, -1e4, 1e4)
+        scaled /= np.sqrt(1 + np.square(scaled / np.float32(SOFT_LIMIT)))
+        missing = np.isnan(numbers)
+        scaled[missing] = 0
+        return np.hstack([scaled, missing[:, layout.gappy]], dtype=np.float32)
+
+    @cached_property
+    def dense(self) -> Array:
+        """`scaled`, then one-hot codes of each category's commonest levels."""
+        widths, start = self.layout.one_hot_widths, self.scaled.shape[1]
+        if not len(widths):
+            return self.scaled
+        dense = np.zeros((len(self), self.layout.dense_width), np.float32)
+        dense[:, :start] = self.scaled
+        row, column = np.nonzero((self.codes >= 0) & (self.codes < widths))
+        dense[row, (start + np.cumsum(widths) - widths)[column] + self.codes[row, column]] = 1
+        return dense

@@ -1,0 +1,74 @@
+"""The records of a run: what listeners are told, and what a saved model remembers."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from autoens.core.model import storable
+from autoens.core.task import TaskKind
+
+Status: TypeAlias = Literal["finished", "pruned", "failed", "unfinished"]
+
+
+@dataclass(eq=False)
+class Run:
+    """One fit of one recipe. It starts before the table is prepared, so that listeners can warm up meanwhile."""
+
+    name: str  # such as "churn default 60s"
+    recipe_name: str
+    recipe: str  # as TOML
+    budget: float | None
+    seed: int
+    tracking: bool
+    started: float = field(default_factory=time.time)
+    tracking_id: str | None = None  # set by the tracker
+
+    @property
+    def deadline(self) -> float:
+        """When `fit` must have returned, listeners included, by `time.time()`."""
+        return math.inf if self.budget is None else self.started + 1.05 * self.budget + 0.8
+
+
+@storable("outcome")
+@dataclass(frozen=True)
+class Outcome:
+    """How one candidate fared. Scores are in the metric's own units, and NaN where there is none."""
+
+    name: str  # unique in its run, such as "lightgbm-3"
+    learner: str
+    params: dict[str, Any]
+    status: Status
+    metric: str
+    score: float
+    fold_scores: tuple[float, ...]
+    seconds: float  # of one core, over all its fits
+    elapsed: float  # since the run started
+    ensemble_score: float  # of the latest blend, on the rows that it was fitted to
+    cause: str = ""  # why it failed
+
+
+@storable("summary")
+@dataclass(frozen=True)
+class Summary:
+    """What a run found. It holds no rows."""
+
+    name: str
+    task: TaskKind
+    rows: int
+    fingerprint: str
+    metric: str
+    higher_is_better: bool
+    validation: str  # the plan in words, such as "5 folds"
+    score: float  # honest: see `autoens.assess`
+    interval: tuple[float, float]
+    baseline: float  # the score of always predicting the base rate
+    outcomes: tuple[Outcome, ...]
+    weights: dict[str, float]  # by candidate name; members only
+    recipe: str  # TOML that retrains this ensemble without a search
+    seconds: float
+    versions: dict[str, str]
+    notes: tuple[str, ...]  # what was assumed, left out or found suspicious
+    interrupted: bool = False

@@ -1,0 +1,47 @@
+"""Everything that a plugin can do. Hooks fire in the driver, never in a worker."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from autoens.core.blend import Combiner
+    from autoens.core.learner import Learner
+    from autoens.core.run import Outcome, Run
+    from autoens.engine.workers import Workers
+    from autoens.predictor import Predictor
+
+hookspec = pluggy.HookspecMarker("autoens")
+hookimpl = pluggy.HookimplMarker("autoens")
+
+
+@hookspec
+def autoens_learners() -> list[Learner] | None:
+    """Offer learners. Import heavy libraries inside their `fit`."""
+
+
+@hookspec
+def autoens_combiners() -> list[Combiner] | None:
+    """Offer ways to turn the level-one matrix into one prediction."""
+
+
+@hookspec(firstresult=True)
+def autoens_executor(cluster: Any) -> Workers | None:
+    """Return workers for the user's `cluster` argument, or None if it is not of this plugin's kind."""
+
+
+@hookspec
+def autoens_run_started(run: Run) -> None:
+    """A run began. This fires on the caller's thread, and must return at once."""
+
+
+@hookspec
+def autoens_fit_finished(run: Run, outcome: Outcome) -> None:
+    """A candidate finished, failed or was dropped. This fires on a thread that nothing waits for."""
+
+
+@hookspec
+def autoens_run_finished(run: Run, predictor: Predictor | None) -> None:
+    """A run ended, with no predictor if it failed. The caller waits for this until `run.deadline`."""

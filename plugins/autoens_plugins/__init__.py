@@ -1,0 +1,1 @@
+"""The built-in plugins. Each uses only the public names of `autoens`, as a third party would."""

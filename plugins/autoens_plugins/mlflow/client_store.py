@@ -1,0 +1,64 @@
+"""Writing through MLflow's own client, which reaches any store. Only the writer imports this."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+import sqlalchemy
+from mlflow import MlflowClient, MlflowException
+from mlflow.entities import Metric, Param, RunTag
+
+from autoens_plugins.mlflow import schema
+from autoens_plugins.mlflow.destination import Destination
+from autoens_plugins.mlflow.messages import Entry
+from autoens_plugins.mlflow.views import EXPERIMENT_TAGS
+
+
+class ClientStore:
+    def __init__(self, destination: Destination) -> None:
+        if destination.is_database:
+            _refuse_to_migrate(destination.uri)
+        self._client = MlflowClient(destination.uri)
+        self.experiment_id = destination.experiment_id or self._experiment(destination.experiment_name)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def create(self, entry: Entry) -> str:
+        run_id = self._client.create_run(self.experiment_id, entry.start, run_name=entry.name).info.run_id
+        self.update(run_id, entry)
+        return run_id
+
+    def update(self, run_id: str, entry: Entry) -> None:
+        self._client.log_batch(
+            run_id,
+            [Metric(*point) for point in entry.points],
+            [Param(*pair) for pair in entry.params.items()],
+            [RunTag(*pair) for pair in entry.tags.items()],
+            synchronous=True,
+        )
+        if entry.end is not None:
+            self._client.set_terminated(run_id, entry.status, entry.end)
+
+    def attach(self, run_id: str, folder: Path) -> None:
+        self._client.log_artifacts(run_id, str(folder))
+
+    def close(self) -> None:
+        """The client holds nothing of its own: MLflow shares connections within the process."""
+
+    def _experiment(self, name: str) -> str:
+        if found := self._client.get_experiment_by_name(name):
+            return found.experiment_id
+        try:
+            return self._client.create_experiment(name, tags=EXPERIMENT_TAGS)
+        except MlflowException:
+            if found := self._client.get_experiment_by_name(name):  # another run was quicker
+                return found.experiment_id
+            raise
+
+
+def _refuse_to_migrate(uri: str) -> None:
+    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as database:
+        if sqlalchemy.inspect(database).has_table("alembic_version"):
+            schema.require_current(database.scalar(sqlalchemy.text(schema.REVISION_QUERY)))

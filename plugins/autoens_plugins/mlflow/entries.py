@@ -1,0 +1,100 @@
+"""What is recorded of a run, and under which names. All parents share theirs, so that they sort and plot together."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from autoens_plugins.mlflow.messages import PARENT, ROLE_TAG, Entry, Point, milliseconds
+
+if TYPE_CHECKING:
+    from autoens import Outcome, Predictor, Run
+
+LONGEST_NAME = 200
+LONGEST_VALUE = 6000
+MLFLOW_STATUS = {"finished": "FINISHED", "failed": "FAILED", "pruned": "KILLED", "unfinished": "KILLED"}
+
+
+def opening(run: Run) -> Entry:
+    budget = "none" if run.budget is None else f"{run.budget:g}"
+    return Entry(
+        PARENT,
+        name=run.name[:LONGEST_NAME],
+        start=milliseconds(run.started),
+        params=_texts({"recipe": run.recipe_name, "budget": budget, "seed": run.seed}),
+        tags={ROLE_TAG: "ensemble", "mlflow.source.name": "autoens", "mlflow.source.type": "LOCAL"},
+    )
+
+
+def candidate(run: Run, outcome: Outcome) -> list[Entry]:
+    """A child run, and its point on the parent's curve of score against time."""
+    end = milliseconds(run.started + outcome.elapsed)
+    folds = [Point("fold_score", score, end, fold) for fold, score in enumerate(outcome.fold_scores)]
+    child = Entry(
+        outcome.name,
+        name=outcome.name[:LONGEST_NAME],
+        start=max(milliseconds(run.started), end - int(1000 * outcome.seconds)),
+        end=end,
+        status=MLFLOW_STATUS[outcome.status],
+        params=_texts({**outcome.params, "learner": outcome.learner, "metric": outcome.metric}),
+        tags=_texts({ROLE_TAG: "candidate", "autoens.status": outcome.status, "autoens.cause": outcome.cause}),
+        points=_finite([Point("score", outcome.score, end), Point("seconds", outcome.seconds, end), *folds]),
+    )
+    curve = Point("score_over_time", outcome.ensemble_score, end, int(1000 * outcome.elapsed))
+    return [child, Entry(PARENT, points=_finite([curve]))]
+
+
+def result(predictor: Predictor) -> list[Entry]:
+    """The members' weights, and what the run found."""
+    summary, now = predictor.summary, milliseconds()
+    learner_of = {outcome.name: outcome.learner for outcome in summary.outcomes}
+    members = {name: weight for name, weight in summary.weights.items() if name in learner_of}
+    metrics = {
+        "score": summary.score,
+        "score_low": summary.interval[0],
+        "score_high": summary.interval[1],
+        "baseline": summary.baseline,
+        "seconds": summary.seconds,
+        "candidates": len(summary.outcomes),
+        "members": len(summary.weights),
+    }
+    for name, learner in learner_of.items():
+        share = f"weight/{_key(learner)}"
+        metrics[share] = metrics.get(share, 0.0) + members.get(name, 0.0)
+    facts = {
+        "metric": summary.metric,
+        "task": summary.task,
+        "rows": summary.rows,
+        "columns": sum(kind != "ignored" for kind in predictor.kinds.values()),
+        "validation": summary.validation,
+        "fingerprint": summary.fingerprint,
+    }
+    tags = {f"version.{library}": version for library, version in summary.versions.items()}
+    parent = Entry(
+        PARENT,
+        end=now,
+        status="FINISHED",
+        params=_texts(facts),
+        tags=_texts({**tags, "autoens.status": "interrupted" if summary.interrupted else "finished"}),
+        points=_finite([Point(metric, value, now) for metric, value in metrics.items()]),
+    )
+    return [*(Entry(name, points=_finite([Point("weight", weight, now)])) for name, weight in members.items()), parent]
+
+
+def failure() -> Entry:
+    return Entry(PARENT, end=milliseconds(), status="FAILED", tags={"autoens.status": "failed"})
+
+
+def _key(name: str) -> str:
+    """The name in the characters that MLflow allows."""
+    return re.sub(r"^\.|[^\w.\- ]", "_", name)[:LONGEST_NAME]
+
+
+def _texts(values: Mapping[str, object]) -> dict[str, str]:
+    return {_key(name): text[:LONGEST_VALUE] for name, value in values.items() if (text := str(value))}
+
+
+def _finite(points: list[Point]) -> list[Point]:
+    return [point._replace(value=float(point.value)) for point in points if math.isfinite(point.value)]

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from autoens.core.blend import Combiner
     from autoens.core.learner import Learner
     from autoens.core.run import Outcome, Run
@@ -30,6 +32,16 @@ def autoens_combiners() -> list[Combiner] | None:
 @hookspec(firstresult=True)
 def autoens_executor(cluster: Any) -> Workers | None:
     """Return workers for the user's `cluster` argument, or None if it is not of this plugin's kind."""
+
+
+@hookspec(firstresult=True)
+def autoens_ui(port: int) -> bool | None:
+    """Show the tracked runs on loopback until interrupted, then return True."""
+
+
+@hookspec(firstresult=True)
+def autoens_serve(model: Path, host: str, port: int, trust: bool) -> bool | None:
+    """Serve a saved model until interrupted, then return True."""
 
 
 @hookspec

@@ -23,12 +23,14 @@ class LevelOne:
     task: Task  # those rows
     metric: Metric
     options: dict[str, Any] = field(default_factory=dict)  # from the recipe's [combiner] table
+    costs: Array | None = None  # per candidate, the nanoseconds of one core that predicting a row takes
 
     def take(self, index: Array | slice) -> LevelOne:
         return replace(self, predictions=self.predictions[:, index], task=self.task.take(index))
 
     def of(self, candidates: Array) -> LevelOne:
-        return replace(self, predictions=self.predictions[candidates])
+        costs = None if self.costs is None else self.costs[candidates]
+        return replace(self, predictions=self.predictions[candidates], costs=costs)
 
     def blended(self, blend: Blend) -> Array:
         return blend.combine(self.predictions[np.flatnonzero(blend.weights)], self.task.rows)
@@ -49,3 +51,4 @@ class Combiner:
     fit: Callable[[LevelOne], Blend]
     tasks: tuple[TaskKind, ...] = TASK_KINDS
     description: str = ""
+    options: tuple[str, ...] = ()  # the fields that it reads from the recipe's [combiner] table

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -40,11 +41,25 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Deferred:
+    """A function given as "module:function", imported when first needed: for a learner, in a worker, off the clock."""
+
+    target: str
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.target)
+
+    def __call__(self, argument: Any) -> Any:
+        return self.load()(argument)
+
+
+@dataclass(frozen=True)
 class Learner:
     name: str
     fit: Callable[[Job], Model]  # returns the best model that it has when `job.clock` expires
     space: Space | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)  # the first point of the search
+    other_params: tuple[str, ...] = ()  # what a recipe may set besides the keys of `defaults`
     tasks: tuple[TaskKind, ...] = TASK_KINDS
     description: str = ""
     weighted: bool = True  # whether it uses sample weights

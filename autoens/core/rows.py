@@ -59,6 +59,9 @@ class Layout:
         return len(self.center) + len(self.gappy) + int(self.one_hot_widths.sum())
 
 
+NO_COLUMNS = Layout(*np.empty((2, 0), np.float32), *np.empty((4, 0), np.int64))
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """A batch of rows. Each view is computed once, however many models ask for it."""

@@ -72,3 +72,8 @@ class Summary:
     versions: dict[str, str]
     notes: tuple[str, ...]  # what was assumed, left out or found suspicious
     interrupted: bool = False
+
+    @property
+    def best_single(self) -> Outcome | None:
+        scored = [outcome for outcome in self.outcomes if math.isfinite(outcome.score)]
+        return (max if self.higher_is_better else min)(scored, key=lambda outcome: outcome.score, default=None)

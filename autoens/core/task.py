@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from autoens.core.rows import Array, Rows
+from autoens.core.rows import NO_COLUMNS, Array, Rows
 
 TaskKind: TypeAlias = Literal["binary", "multiclass", "regression"]
 TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
@@ -23,6 +23,14 @@ class Task:
     weight: Array | None = None  # positive float64
     groups: Array | None = None  # integers from 0; rows of one group are never split
     time: Array | None = None  # integer ranks; equal ranks are simultaneous
+
+    @classmethod
+    def of_target(cls, y: Array, n_classes: int, weight: Array | None = None) -> Task:
+        """A task with no columns, which is all that a metric needs."""
+        return cls(Rows(np.empty((len(y), 0), np.float32), NO_COLUMNS), y, n_classes, weight)
+
+    def without_columns(self) -> Task:
+        return replace(Task.of_target(self.y, self.n_classes, self.weight), groups=self.groups, time=self.time)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,0 +1,151 @@
+"""Any scikit-learn estimator as a learner."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from autoens.core.errors import AutoEnsError
+from autoens.core.learner import Job, Learner, Space
+from autoens.core.model import Model
+from autoens.core.rows import Array, Rows
+from autoens.core.task import TaskKind
+from autoens.models.linear import Constant
+
+Inputs: TypeAlias = Literal["dense", "filled", "source"]
+
+
+def matrix(rows: Rows, inputs: Inputs) -> Any:
+    """`dense` is scaled and one-hot; `filled` is the same with numbers in their own units; `source` is untouched."""
+    if inputs == "source":
+        return rows.source
+    dense = rows.dense.astype(np.float64)
+    if inputs == "filled":
+        dense[:, : rows.numbers.shape[1]] = np.where(np.isnan(rows.numbers), rows.layout.center, rows.numbers)
+    return dense
+
+
+def _without_gaps(table: Any, rows: Rows) -> Any:
+    """The caller's table with each missing number replaced by its column's median in training."""
+    gaps = np.isnan(rows.numbers)
+    if not gaps.any() or hasattr(table, "tocsr"):
+        return table
+    table = table.copy()
+    for column in np.flatnonzero(gaps.any(axis=0)):
+        cells = getattr(table, "iloc", table)
+        cells[np.flatnonzero(gaps[:, column]), rows.layout.origins[column]] = float(rows.layout.center[column])
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class Foreign:
+    """A fitted estimator of another library. It is not plain data, so an archive that holds it needs trust."""
+
+    estimator: Any
+    inputs: Inputs
+    n_classes: int
+    classes: Array | None = None  # the position of each class that the estimator knows
+    saw_gaps: bool = True  # if not, it may refuse them, so they are filled first
+
+    def predict(self, rows: Rows) -> Array:
+        table = matrix(rows, self.inputs)
+        if self.inputs == "source" and not self.saw_gaps:
+            table = _without_gaps(table, rows)
+        if not self.n_classes:
+            return np.asarray(self.estimator.predict(table), np.float64).reshape(-1, 1)
+        if self.classes is None:  # a regression on a 0/1 outcome
+            second = np.clip(np.ravel(self.estimator.predict(table)), 0, 1)
+            return np.column_stack([1 - second, second])
+        probabilities = np.zeros((len(rows), self.n_classes))
+        if hasattr(self.estimator, "predict_proba"):
+            probabilities[:, self.classes] = self.estimator.predict_proba(table)
+        else:
+            probabilities[:, self.classes] = self.estimator.predict(table)[:, None] == self.estimator.classes_
+        return probabilities
+
+
+def from_sklearn(
+    name: str,
+    *,
+    classifier: Any = None,
+    regressor: Any = None,
+    space: Space | None = None,
+    defaults: Mapping[str, Any] | None = None,
+    inputs: Inputs = "dense",
+    description: str = "",
+) -> Learner:
+    """A learner from unfitted estimators. `space` returns arguments for their `set_params`.
+
+    With `inputs="source"` the estimator is offered the caller's own table, and gets a numeric one if it refuses that.
+    """
+    tasks: tuple[TaskKind, ...] = () if classifier is None else ("binary", "multiclass")
+    tasks += () if regressor is None else ("regression",)
+    if not tasks:
+        raise AutoEnsError(f"the learner {name!r} needs a classifier or a regressor")
+    given = [estimator for estimator in (classifier, regressor) if estimator is not None]
+    return Learner(
+        name=name,
+        fit=partial(_fit, classifier, regressor, inputs),
+        space=space,
+        defaults=defaults or {},
+        other_params=tuple(key for estimator in given for key in estimator.get_params()),
+        tasks=tasks,
+        description=description or " or ".join(type(estimator).__name__ for estimator in given),
+        weighted=all(_weight_argument(estimator) for estimator in given),
+        wants_source=inputs == "source",
+    )
+
+
+def from_estimator(name: str, estimator: Any) -> Learner:
+    """A user's own estimator. As in R, a regressor may also model a binary outcome."""
+    from sklearn.base import is_classifier
+
+    if isinstance(estimator, type) or not all(hasattr(estimator, method) for method in ("fit", "get_params")):
+        raise AutoEnsError(f"a learner is a plugin's name or a scikit-learn estimator instance, not {estimator!r}")
+    if is_classifier(estimator):
+        return from_sklearn(name, classifier=estimator, inputs="source")
+    learner = from_sklearn(name, classifier=estimator, regressor=estimator, inputs="source")
+    return replace(learner, tasks=("binary", "regression"))
+
+
+def _weight_argument(estimator: Any) -> str | None:
+    if hasattr(estimator, "steps"):
+        step, last = estimator.steps[-1]
+        inner = _weight_argument(last)
+        return inner and f"{step}__{inner}"
+    return "sample_weight" if "sample_weight" in inspect.signature(estimator.fit).parameters else None
+
+
+def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
+    from sklearn.base import clone
+
+    train = job.train
+    if train.n_classes and (train.y == train.y[0]).all():
+        return Constant(train.base_rate)
+    template = classifier if train.n_classes else regressor
+    # Some libraries insist on classes numbered without gaps.
+    present, y = np.unique(train.y, return_inverse=True) if train.n_classes else (None, train.y)
+
+    def fitted(inputs: Inputs) -> Foreign:
+        estimator = clone(template)
+        settings = estimator.get_params()
+        unseeded = {key: job.seed for key in settings if key.endswith("random_state") and settings[key] is None}
+        threaded = {key: 1 for key in settings if key.endswith("n_jobs") and settings[key] not in (None, 1)}
+        if changes := unseeded | threaded | job.params:
+            estimator.set_params(**changes)
+        argument = None if train.weight is None else _weight_argument(estimator)
+        estimator.fit(matrix(train.rows, inputs), y, **({argument: train.weight} if argument else {}))
+        classes = present if hasattr(estimator, "classes_") else None
+        return Foreign(estimator, inputs, train.n_classes, classes, bool(np.isnan(train.rows.numbers).any()))
+
+    if inputs != "source":
+        return fitted(inputs)
+    try:
+        return fitted("source")
+    except (ValueError, TypeError):
+        return fitted("filled")

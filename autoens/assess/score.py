@@ -1,0 +1,80 @@
+"""The honest score: that of predictions whose weights and threshold never saw the rows that they predict."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import stdtrit
+
+from autoens.core.blend import Combiner, LevelOne
+from autoens.core.rows import Array
+from autoens.core.task import Task
+from autoens.metrics import Metric
+from autoens.plans import splits
+
+FOLDS = 5
+JACKKNIFE_BLOCKS = 20
+THRESHOLD_ROWS = 20_000
+
+
+def learn_threshold(task: Task, probabilities: Array, metric: Metric) -> Array | None:
+    """A factor for each class's probability, such that the largest product is the best answer for the metric."""
+    if not (metric.wants_threshold and len(task)):
+        return None
+    chosen = np.random.default_rng(0).permutation(len(task))[: max(THRESHOLD_ROWS // task.n_classes, 2000)]
+    task, probabilities = task.take(chosen), probabilities[chosen]
+    # For many classes one power of the base rates is steadier than a free factor each.
+    direction = np.array([0.0, 1.0]) if task.n_classes == 2 else -np.log(task.base_rate) / 3
+    steps = np.linspace(-5, 7, 49) if task.n_classes == 2 else np.linspace(-1.5, 4.5, 25)
+    risks = np.array([metric.risk(task, decided(probabilities, np.exp(step * direction))) for step in steps])
+    smooth = np.convolve(np.pad(risks, 1, "edge"), [0.25, 0.5, 0.25], "valid")
+    return np.exp(steps[np.lexsort((np.abs(steps), smooth))[0]] * direction)
+
+
+def decided(probabilities: Array, factors: Array | None) -> Array:
+    if factors is None:
+        return probabilities
+    tilted = probabilities * factors
+    return tilted / tilted.sum(axis=1, keepdims=True)
+
+
+def cross_fit(level: LevelOne, combiner: Combiner) -> tuple[Task, Array, Array]:
+    """The rows that could be predicted so, their predictions, and the same after the threshold."""
+    task = level.task
+    if task.time is not None and len(np.unique(task.time)) < 2:
+        task = Task(task.rows, task.y, task.n_classes, task.weight, task.groups)
+    predictions, decisions = np.full((2, len(task), task.width), np.nan)
+    for train, valid in splits.folds(task, FOLDS, seed=1):
+        seen = level.take(train if len(train) else valid)
+        blend = combiner.fit(seen)
+        predictions[valid] = level.take(valid).blended(blend)
+        factors = (
+            learn_threshold(seen.task, seen.blended(blend), level.metric) if level.metric.wants_threshold else None
+        )
+        decisions[valid] = decided(predictions[valid], factors)
+    covered = np.flatnonzero(~np.isnan(predictions[:, 0]))
+    return level.task.take(covered), predictions[covered], decisions[covered]
+
+
+def jackknife(task: Task, metric: Metric, predictions: Array) -> Array:
+    """The scores with each block left out in turn. Blocks are whole groups, or else periods, or else random."""
+    if task.groups is None and task.time is not None:
+        block = np.argsort(np.argsort(task.time, kind="stable")) * JACKKNIFE_BLOCKS // len(task)
+    else:
+        units = np.unique(task.units, return_inverse=True)[1]
+        block = np.random.default_rng(0).permutation(units.max() + 1)[units] % JACKKNIFE_BLOCKS
+    bare = task.without_columns()
+    return np.array([metric(bare.take(block != left), predictions[block != left]) for left in np.unique(block)])
+
+
+def margin(left_out: Array) -> float:
+    """Half the width of a 95% interval, from jackknife scores."""
+    left_out = left_out[np.isfinite(left_out)]
+    if len(left_out) < 2:
+        return np.nan
+    return float(stdtrit(len(left_out) - 1, 0.975) * np.sqrt((len(left_out) - 1) * left_out.var()))
+
+
+def score_with_interval(task: Task, metric: Metric, predictions: Array) -> tuple[float, tuple[float, float]]:
+    score, reach = metric(task, predictions), margin(jackknife(task, metric, predictions))
+    low, high = np.clip([score - reach, score + reach], *metric.bounds)
+    return score, (float(low), float(high))

@@ -1,0 +1,37 @@
+"""The command line: it parses, calls and prints. A command's module is imported only when it runs."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+
+from autoens.cli.arguments import parser
+from autoens.cli.output import tell
+from autoens.core.errors import AutoEnsError, AutoEnsWarning
+
+MISTAKE, INTERRUPTED = 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", AutoEnsWarning)
+            warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+            pkgutil.resolve_name(f"autoens.cli.{arguments.run}")(arguments)
+            sys.stdout.flush()
+    except AutoEnsError as error:
+        tell(f"autoens: {' '.join(str(error).splitlines())}")
+        return MISTAKE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+    return 0

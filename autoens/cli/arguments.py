@@ -1,0 +1,108 @@
+"""Every command and option."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import NoReturn
+
+from autoens import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"autoens: {message} (see '{self.prog} --help')\n")
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def column_kinds(text: str) -> list[tuple[str, str]]:
+    if "=" not in text:
+        raise argparse.ArgumentTypeError(f"expected COL=KIND, such as zip=category, not {text!r}")
+    parts = names(text) if text.count("=") == text.count(",") + 1 else [text]
+    return [(column.strip(), kind.strip().lower()) for column, _, kind in (part.rpartition("=") for part in parts)]
+
+
+def add_table_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("data", type=Path, metavar="DATA", help="a CSV or other delimited file, an Excel, Parquet or ARFF file")
+    add("--target", metavar="COL", help="the column to predict (default: target, label, class or y; else the last)")
+    add("--task", type=str.lower, choices=["binary", "multiclass", "regression"], help="default: from the target")
+    add("--group", metavar="COL", help="rows that share this value are never split")
+    add("--time", metavar="COL", help="validate forward in the order of this column")
+    add("--weight", metavar="COL", help="each row's weight")
+    add("--drop", type=names, action="extend", metavar="A,B", help="columns to leave out")
+    add(
+        "--kind",
+        type=column_kinds,
+        action="extend",
+        metavar="COL=KIND",
+        help="number, category, datetime, text, ignored",
+    )
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def add_run_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--budget", type=float, metavar="SECONDS", help="or inf (default: 60, ending sooner once nothing is gained)")
+    add("--metric", metavar="NAME", help="default: roc_auc, log_loss or rmse, by task")
+    add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
+    add("--seed", type=int, metavar="N", help="default: 0")
+    add("--cluster", metavar="ADDRESS", help="a Dask scheduler's address, or 'local'")
+    add("--no-tracking", action="store_true", help="record nothing in MLflow")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = _Parser(prog="autoens", description="AutoML for tables: fit a cross-validated ensemble, then use it.")
+    root.add_argument("--version", action="version", version=f"autoens {__version__}")
+    commands = root.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, run: str, summary: str, model: bool = False) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        added.set_defaults(run=run)
+        if model:
+            added.add_argument("model", type=Path, metavar="MODEL", help="a .autoens file")
+            added.add_argument("--trust", action="store_true", help="open a model that holds foreign code")
+        return added
+
+    fit = command("fit", "fit:fit", "fit an ensemble to a table and save it")
+    add_table_options(fit)
+    add_run_options(fit)
+    fit.add_argument("--recipe", default="default", metavar="NAME|FILE", help="see 'autoens recipes'")
+    fit.add_argument("--learners", type=names, action="extend", metavar="A,B", help="see 'autoens plugins'")
+    fit.add_argument("--out", type=Path, metavar="FILE", help="default: <data's name>.autoens")
+    fit.add_argument("--resume", action="store_true", help="go on from the finished fits of a killed run")
+
+    predict = command("predict", "use:predict", "write a prediction for each row, as CSV", model=True)
+    predict.add_argument("data", type=Path, metavar="DATA")
+    predict.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    predict.add_argument(
+        "--keep", type=names, action="extend", metavar="A,B", help="input columns to copy, such as an id"
+    )
+    predict.add_argument("--interval", type=float, metavar="LEVEL", help="add intervals or sets at a level such as 0.9")
+
+    evaluate = command("evaluate", "use:evaluate", "score a model on labelled rows", model=True)
+    evaluate.add_argument("data", type=Path, metavar="DATA")
+    evaluate.add_argument("--target", metavar="COL", help="default: the column that the model was fitted to")
+    evaluate.add_argument("--weight", metavar="COL", help="each row's weight")
+    evaluate.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    add_table_options(command("inspect", "table:inspect", "show how a table is understood"))
+
+    report = command("report", "use:report", "write a model's report as one HTML page", model=True)
+    report.add_argument("--out", type=Path, metavar="FILE", help="default: <model's name>.html")
+
+    serve = command("serve", "plugins:serve", "answer prediction requests over HTTP", model=True)
+    serve.add_argument("--port", type=int, default=5001, metavar="N", help="default: 5001")
+    serve.add_argument("--host", default="127.0.0.1", help="default: this machine only")
+
+    ui = command("ui", "plugins:ui", "browse and compare tracked runs in MLflow")
+    ui.add_argument("--port", type=int, default=5000, metavar="N", help="default: 5000")
+
+    command("plugins", "plugins:plugins", "list the learners, combiners and other plugins")
+    recipes = command("recipes", "recipes:recipes", "list the recipes, or print one, or the one that retrains a model")
+    recipes.add_argument("name", nargs="?", metavar="NAME|MODEL")
+    recipes.add_argument("--trust", action="store_true", help="open a model that holds foreign code")
+    return root

@@ -1,0 +1,106 @@
+"""`autoens fit`."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from autoens import pipeline
+from autoens.cli.output import check_writable, figure, print_json, print_table, printable, tell
+from autoens.cli.progress import Progress
+from autoens.cli.table import as_json, headline, prepared_from
+from autoens.core.run import Summary
+from autoens.pipeline.settings import Settings
+from autoens.recipe import load_recipe
+from autoens.table.prepare import Prepared
+from autoens.table.read import read_cells
+
+DEFAULT_BUDGET = 60.0
+SHOWN_MEMBERS = 8
+ROOM_FOR_A_MODEL = 2**21
+
+
+def stem(path: Path) -> str:
+    name = path.resolve().name if path.is_dir() else path.name
+    return Path(Path(name).stem if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip", ".zst") else name).stem
+
+
+def settings_from(arguments: Namespace, recipe_name: str) -> Settings:
+    recipe = load_recipe(recipe_name)
+    return Settings(
+        recipe=recipe,
+        recipe_name=Path(recipe_name).stem,
+        data_name=stem(arguments.data),
+        metric=arguments.metric,
+        budget=(recipe.budget or DEFAULT_BUDGET) if arguments.budget is None else arguments.budget,
+        stop_early=arguments.budget is None and recipe.budget is None,
+        jobs=arguments.jobs,
+        cluster=arguments.cluster,
+        seed=(recipe.seed or 0) if arguments.seed is None else arguments.seed,
+        tracking=not arguments.no_tracking,
+    )
+
+
+def fit(arguments: Namespace) -> None:
+    out = arguments.out or Path(f"{stem(arguments.data)}.autoens")
+    settings = settings_from(arguments, arguments.recipe).with_learners(arguments.learners)
+    journal = out.with_name(f"{out.name}.partial") if out.is_file() or not out.exists() else None
+    settings = replace(settings, journal=journal, resume=arguments.resume, listeners=(Progress(),))
+    check_writable(out, [arguments.data], ROOM_FOR_A_MODEL)
+    unread, understood, said = [read_cells(arguments.data)], dict[str, Any](), set[str]()
+
+    def prepare(source: bool) -> Prepared:
+        prepared = prepared_from(unread.pop(), arguments, source)  # popped, so that the text is freed
+        understood.update(as_json(prepared))
+        return prepared
+
+    def announce(prepared: Prepared) -> None:
+        for line in (headline(prepared), *prepared.notes):
+            tell(line)
+        said.update(prepared.notes)
+
+    result = pipeline.fit(prepare, settings, announce)
+    summary = result.predictor.summary
+    result.predictor.save(out)
+    if result.training.journal:
+        result.training.journal.discard()
+    for note in summary.notes:
+        if note not in said:
+            tell(note)
+    if arguments.json:
+        found = {"metric": summary.metric, "score": summary.score, "interval": summary.interval}
+        print_json(understood | found | {"weights": summary.weights, "model": out, "run_id": result.run.tracking_id})
+    else:
+        _print_result(summary)
+        model = shlex.quote(str(out)) + " --trust" * result.predictor.needs_trust
+        print(printable(f"Saved {out}. Next: autoens predict {model} {shlex.quote(str(arguments.data))}"))
+    if summary.interrupted:
+        tell("Interrupted: this is the best ensemble so far.")
+        raise KeyboardInterrupt
+
+
+def _print_result(summary: Summary) -> None:
+    by_name = {outcome.name: outcome for outcome in summary.outcomes}
+    members = sorted(summary.weights, key=lambda name: -abs(summary.weights[name]))
+    rows = [
+        (name, figure(by_name[name].score), f"{summary.weights[name]:.2f}", f"{by_name[name].seconds:.1f}")
+        for name in members[:SHOWN_MEMBERS]
+    ]
+    if rest := members[SHOWN_MEMBERS:]:
+        rows.append((f"{len(rest)} more", "", f"{sum(summary.weights[name] for name in rest):.2f}", ""))
+    print()
+    print_table(("member", summary.metric, "weight", "seconds"), rows, right=(1, 2, 3))
+    print(f"\n{len(summary.outcomes)} candidates in {summary.seconds:.0f} s, validated by {summary.validation}.")
+    if math.isfinite(summary.score):
+        low, high = map(figure, summary.interval)
+        print(f"Expected {summary.metric} on new rows: {figure(summary.score)} (95% interval {low} to {high})")
+    if best := summary.best_single:
+        print(
+            printable(
+                f"Best single candidate: {figure(best.score)} ({best.name}). No skill: {figure(summary.baseline)}."
+            )
+        )

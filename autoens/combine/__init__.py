@@ -1,0 +1,1 @@
+"""The solvers behind the default combiner. Plugins offer them, and others, by name."""

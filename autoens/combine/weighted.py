@@ -1,0 +1,32 @@
+"""A blend that is a weighted sum, of predictions or of their logarithms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from autoens.core.ensemble import LEAST_PROBABILITY, softmax
+from autoens.core.model import storable
+from autoens.core.rows import Array, Rows
+
+
+@storable("weighted")
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    weights: Array
+    intercept: Array | None = None  # per column, added to the sum
+    in_logs: bool = False  # sum log probabilities, then normalise
+    floor: float = LEAST_PROBABILITY  # probabilities are raised to this before their logarithm
+
+    @cached_property
+    def _used(self) -> Array:
+        return self.weights[self.weights != 0]
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        terms = np.log(np.maximum(predictions, self.floor)) if self.in_logs else predictions
+        total = np.einsum("m,mrk->rk", self._used, terms)
+        if self.intercept is not None:
+            total += self.intercept
+        return softmax(total) if self.in_logs else total

@@ -1,0 +1,30 @@
+"""What held-out predictions say about an ensemble, as small tables that hold no rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from autoens.core.model import storable
+
+Table: TypeAlias = dict[str, Any]  # columns of equal length, by name; empty where it does not apply
+
+
+@storable("insights")
+@dataclass(frozen=True, eq=False)
+class Insights:
+    # column, importance, std_error: the share by which the held-out loss rises when the column is shuffled
+    importances: Table = field(default_factory=dict)
+    # one column per member: how the members' errors correlate
+    diversity: Table = field(default_factory=dict)
+    # learner, candidates, seconds, weight, best_score, change_without: how the score moves without the learner
+    families: Table = field(default_factory=dict)
+    # false_positive_rate, true_positive_rate; for two classes
+    roc: Table = field(default_factory=dict)
+    # predicted, observed, rows: by band of the second class's probability, of the top probability, or of the number;
+    # for numbers also low and high, the 10th and 90th percentiles of what was observed
+    calibration: Table = field(default_factory=dict)
+    # actual, predicted (class positions), rows: the cells that are not empty
+    confusion: Table = field(default_factory=dict)
+    # left, right, rows: a histogram of observed minus predicted
+    residuals: Table = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Runs fits in parallel against one deadline, and fills the level-one matrix."""

@@ -1,0 +1,103 @@
+"""A candidate's progress through its fits, and the level-one matrix of those that got through."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from autoens.core.blend import LevelOne
+from autoens.core.ensemble import Member, cost_of
+from autoens.core.model import Model
+from autoens.core.rows import Array
+from autoens.core.run import Status
+from autoens.engine.fit import Candidate, Fit
+from autoens.metrics import Metric
+from autoens.plans.plan import Plan
+
+
+@dataclass(eq=False)
+class Attempt:
+    candidate: Candidate
+    plan: Plan
+    allowance: float = math.inf  # the seconds after which a fit is asked to stop
+    probation: int = 0  # this many folds must do well before the others start
+    fits: dict[int, Fit] = field(default_factory=dict)
+    ordered: set[int] = field(default_factory=set)
+    status: Status | None = None  # None until it ends
+    cause: str = ""
+    hung: bool = False
+    _held_out: tuple[int, Array] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
+    @property
+    def seconds(self) -> float:
+        return sum(fit.seconds for fit in self.fits.values())
+
+    @property
+    def folds(self) -> list[int]:
+        """Those that have been fitted."""
+        return sorted(fit for fit in self.fits if fit < self.plan.n_folds)
+
+    def next_fit(self) -> int | None:
+        """The next fit that can start now. A refit waits to learn what the folds chose."""
+        if self.cause:
+            return None
+        cleared = self.probation or (self.plan.n_fits if len(self.folds) == self.plan.n_folds else self.plan.n_folds)
+        return next((fit for fit in range(cleared) if fit not in self.ordered), None)
+
+    def chosen(self) -> dict[str, float]:
+        """The medians of what the folds chose."""
+        each = [self.fits[fold].chosen for fold in self.folds]
+        return {key: float(np.median([one[key] for one in each if key in one])) for key in set().union(*each)}
+
+    def valid_rows(self, fold: int) -> Array:
+        return self.plan.splits(self.candidate.repeat)[fold].valid
+
+    @property
+    def held_out(self) -> Array:
+        """Predictions for `plan.predicted`: averaged where folds overlap, NaN where no fold has been fitted."""
+        if self._held_out is None or self._held_out[0] != len(self.folds):
+            rows = self.plan.predicted
+            total, count = np.zeros((len(rows), self.plan.task.width)), np.zeros((len(rows), 1))
+            for fold in self.folds:
+                valid = self.valid_rows(fold)
+                at = valid if len(rows) == len(self.plan.task) else np.searchsorted(rows, valid)
+                total[at] += self.fits[fold].held_out
+                count[at] += 1
+            self._held_out = len(self.folds), total / np.where(count > 0, count, np.nan)
+        return self._held_out[1]
+
+    @property
+    def models(self) -> tuple[Model, ...]:
+        refit = self.fits.get(self.plan.n_folds)
+        return (refit.model,) if refit else tuple(self.fits[fold].model for fold in self.folds)
+
+    def member(self) -> Member:
+        return Member(self.name, self.models)
+
+    def replayable(self) -> Candidate:
+        """The candidate that gives these very models again, whatever the time allowed."""
+        stops = tuple(self.fits[fit].stop if fit in self.fits else 0 for fit in range(self.plan.n_fits))
+        return replace(self.candidate, stops=stops if any(stops) else ())
+
+    def release(self) -> None:
+        """Free the models and predictions of a candidate that will not be used."""
+        self.fits, self._held_out = {}, None
+
+
+def level_one(
+    attempts: Sequence[Attempt], metric: Metric, options: dict[str, Any], among: Array | None = None
+) -> LevelOne:
+    """The matrix over all predicted rows, or over those at the positions `among` them."""
+    plan, index = attempts[0].plan, slice(None) if among is None else among
+    rows = plan.predicted[index]
+    task = plan.task if len(rows) == len(plan.task) else plan.task.take(rows)
+    costs = np.array([cost_of(attempt.models) for attempt in attempts])
+    return LevelOne(np.array([attempt.held_out[index] for attempt in attempts]), task, metric, options, costs)

@@ -1,0 +1,24 @@
+"""Where fits run. The engine knows only this interface, so a cluster is one more plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+
+class Workers(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many calls can run at once."""
+
+    def share(self, value: Any) -> None:
+        """Send what all later calls need, once to each worker."""
+
+    def submit(self, function: Callable[[Any, Any], Any], argument: Any) -> Future[Any]:
+        """Call `function(shared value, argument)` on one core."""
+
+    def abort(self, future: Future[Any]) -> None:
+        """Give up on a call, and free its core if that is possible."""
+
+    def close(self) -> None: ...

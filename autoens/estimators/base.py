@@ -1,0 +1,117 @@
+"""What every estimator shares: it turns its arguments into Settings, and its Predictor does the rest."""
+
+from __future__ import annotations
+
+import numbers
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from autoens import pipeline
+from autoens.core.rows import Array
+from autoens.engine.process import dismiss_idle
+from autoens.pipeline.settings import Settings
+from autoens.predictor import Predictor
+from autoens.table.prepare import prepare
+
+FORWARDED = ("leaderboard_", "weights_", "cv_score_", "cv_interval_", "importances_", "diversity_", "families_")
+
+
+def seed_of(random_state: Any) -> int:
+    if isinstance(random_state, numbers.Integral):
+        return int(random_state)
+    if random_state is None:  # fresh entropy, leaving NumPy's global generator alone
+        return int(np.random.default_rng().integers(2**31))
+    return int(check_random_state(random_state).randint(2**31))
+
+
+class EnsembleEstimator(BaseEstimator):
+    _task: ClassVar[str]
+    predictor_: Predictor
+
+    def _settings(self) -> Settings:
+        raise NotImplementedError
+
+    def _keep(self, result: pipeline.Result) -> None:
+        """Set the fitted attributes."""
+        self.predictor_ = result.predictor
+        self.run_id_ = result.run.tracking_id
+        if result.predictor.classes_ is not None:
+            self.classes_ = result.predictor.classes_
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+        """Rows pair by position. After Ctrl-C the best ensemble so far is kept, and the interrupt goes on its way."""
+        given = {"task": self._task, "kinds": getattr(self, "column_kinds", None), "groups": groups, "time": time}
+        result = pipeline.fit(
+            lambda source: prepare(X, y, weight=sample_weight, source=source, **given), self._settings()
+        )
+        self._keep(result)
+        names = result.predictor.schema.names
+        self.n_features_in_ = len(names)
+        self.__dict__.pop("feature_names_in_", None)
+        if hasattr(X, "columns") and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, object)
+        if result.predictor.summary.interrupted:
+            dismiss_idle()
+            raise KeyboardInterrupt
+        return self
+
+    @property
+    def _fitted(self) -> Predictor:
+        check_is_fitted(self)
+        return self.predictor_
+
+    def __getattr__(self, name: str) -> Any:
+        if name in FORWARDED:
+            return getattr(self._fitted, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "predictor_" in self.__dict__
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def predict(self, X: Any) -> Array:
+        return self._fitted.predict(X)
+
+    def predict_frame(self, X: Any, level: float | None = None) -> pd.DataFrame:
+        return self._fitted.predict_frame(X, level)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
+        return self._fitted.evaluate(X, y, sample_weight)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        self._fitted.save(path)
+
+    def report(self) -> str:
+        return self._fitted.report()
+
+    def _html_repr(self) -> str:  # type: ignore[override]
+        return self.predictor_.report(compact=True) if self.__sklearn_is_fitted__() else BaseEstimator._html_repr(self)
+
+
+class Classifier(ClassifierMixin, EnsembleEstimator):
+    _task = "classification"
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._fitted.predict_proba(X)
+
+    def predict_set(self, X: Any, level: float = 0.9) -> Array:
+        """Rows x classes: which of `classes_` are in a set that holds the truth for about `level` of rows."""
+        return self._fitted.predict_set(X, level)
+
+
+class Regressor(RegressorMixin, EnsembleEstimator):
+    _task = "regression"
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """Lower and upper bounds that hold the truth for about `level` of rows like the training rows."""
+        return self._fitted.predict_interval(X, level)

@@ -1,0 +1,62 @@
+"""Linear models, and the plain models and wrappers that need only NumPy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from autoens.core.ensemble import cost_of
+from autoens.core.model import Model, storable
+from autoens.core.rows import Array, Rows
+from autoens.models.link import Link, linked
+
+
+@storable("linear")
+@dataclass(frozen=True, eq=False)
+class Linear:
+    weights: Array  # `rows.dense` columns x scores
+    bias: Array
+    link: Link
+    word_weights: Array | None = None  # `rows.words` columns x scores
+
+    @property
+    def cost(self) -> float:
+        return 20 + 0.5 * self.weights.size
+
+    def predict(self, rows: Rows) -> Array:
+        scores = np.einsum("rc,cs->rs", rows.dense, self.weights, dtype=np.float64) + self.bias
+        if self.word_weights is not None:
+            scores += rows.words @ self.word_weights
+        return linked(scores, self.link)
+
+
+@storable("constant")
+@dataclass(frozen=True, eq=False)
+class Constant:
+    prediction: Array
+    cost = 1.0
+
+    def predict(self, rows: Rows) -> Array:
+        return np.tile(self.prediction, (len(rows), 1))
+
+
+@storable("exponentiated")
+@dataclass(frozen=True, eq=False)
+class Exponentiated:
+    """A model of log(y + shift), brought back to the scale of y."""
+
+    model: Model
+    shift: float
+    correction: float  # added in log space: the mean of a skewed number lies above its median
+    ceiling: float  # in log space, so that extrapolation cannot explode
+
+    @property
+    def cost(self) -> float:
+        return cost_of([self.model])
+
+    def restore(self, logs: Array) -> Array:
+        return np.exp(np.minimum(logs + self.correction, self.ceiling)) - self.shift
+
+    def predict(self, rows: Rows) -> Array:
+        return self.restore(self.model.predict(rows).astype(np.float64))

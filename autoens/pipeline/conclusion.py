@@ -1,0 +1,114 @@
+"""From the finished candidates to a blend, and what can honestly be said about it."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from autoens.assess import diagnostics
+from autoens.assess.conformal import calibrate
+from autoens.assess.importance import importances
+from autoens.assess.score import cross_fit, learn_threshold, score_with_interval
+from autoens.combine.weighted import Weighted
+from autoens.core.blend import Blend, Combiner, LevelOne
+from autoens.core.ensemble import Ensemble
+from autoens.core.insights import Insights
+from autoens.core.rows import Array
+from autoens.core.waiting import by
+from autoens.engine.attempt import Attempt, level_one
+from autoens.models.uncertainty import Conformal
+from autoens.pipeline.training import Training
+
+MOST_ROWS = 200_000
+MOST_CELLS = 500_000
+DESCRIBED_CELLS = 30_000
+
+
+@dataclass
+class Conclusion:
+    attempts: list[Attempt]
+    level: LevelOne
+    blend: Blend
+    class_factors: Array | None = None
+    score: float = math.nan
+    interval: tuple[float, float] = (math.nan, math.nan)
+    conformal: Conformal | None = None
+    insights: Insights = field(default_factory=Insights)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def members(self) -> list[Attempt]:
+        return [self.attempts[index] for index in np.flatnonzero(self.blend.weights)]
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return Ensemble(tuple(member.member() for member in self.members), self.blend)
+
+    @property
+    def baseline(self) -> float:
+        task = self.level.task
+        return self.level.metric(task, np.tile(task.base_rate, (len(task), 1))) if len(task) else math.nan
+
+
+def best_single(level: LevelOne) -> Weighted:
+    risks = [level.metric.risk(level.task, predictions) for predictions in level.predictions]
+    return Weighted(np.eye(len(risks))[np.argmin(risks)])
+
+
+def conclude(training: Training, attempts: list[Attempt], names: list[Any], cores: int) -> Conclusion:
+    """Each step has a deadline, so that not even a combiner that hangs can make the run late."""
+    settings, run, plan = training.settings, training.run, training.plan
+    among = np.flatnonzero(~np.isnan(attempts[0].held_out[:, 0]))
+    most = min(MOST_ROWS, max(MOST_CELLS // plan.task.width, 3000))
+    if settings.assess and len(among) > most:
+        among = np.sort(np.random.default_rng(0).choice(among, most, replace=False))
+    level = level_one(attempts, training.metric, settings.recipe.combiner.options, among)
+    combiner, notes = settings.combiner(plan.task.kind), []
+    deadline = max(run.deadline - 0.35, time.time() + 0.3) if (run.budget or 0) >= 5 else math.inf
+    try:
+        blend = by(deadline, lambda: combiner.fit(level))
+    except TimeoutError:
+        notes.append(f"The combiner {combiner.name} ran out of time, so the best single candidate is used.")
+        combiner, blend, deadline = Combiner("best", best_single), best_single(level), deadline + 0.3
+    found = Conclusion(attempts, level, blend, notes=notes)
+    if training.metric.wants_threshold and len(level.task):
+        found.class_factors = learn_threshold(level.task, level.blended(blend), training.metric)
+    if settings.assess and len(level.task) > 1:
+        try:
+            by(deadline, lambda: _assess(found, combiner))
+        except TimeoutError:
+            found.notes.append("Time ran out before the score could be cross-validated.")
+        soon = min(deadline - 0.1, time.time() + min(0.15 + 0.01 * (run.budget or math.inf), 30))
+        with contextlib.suppress(TimeoutError):
+            by(min(deadline, soon + 0.3), lambda: _explain(found, combiner, training, names, soon, cores))
+    return replace(found)  # a step that overran may still write to the original
+
+
+def _assess(found: Conclusion, combiner: Combiner) -> None:
+    task, predictions, decisions = cross_fit(found.level, combiner)
+    found.score, found.interval = score_with_interval(task, found.level.metric, decisions)
+    found.conformal = calibrate(task, predictions)
+    found.insights = Insights(**diagnostics.curves(task, predictions, decisions))
+
+
+def _explain(
+    found: Conclusion, combiner: Combiner, training: Training, names: list[Any], soon: float, cores: int
+) -> None:
+    level = found.level
+    level = level.take(
+        np.sort(np.random.default_rng(0).permutation(len(level.task))[: DESCRIBED_CELLS // level.task.width])
+    )
+    offered, every = [training.outcomes[attempt] for attempt in found.attempts], list(training.outcomes.values())
+    found.insights = replace(
+        found.insights,
+        diversity=diagnostics.diversity(level, found.blend, [attempt.name for attempt in found.attempts]),
+        families=diagnostics.families(level, found.blend, combiner, offered, every),
+    )
+    if all(len(member.folds) == member.plan.n_folds for member in found.members):
+        table = importances(found.members, found.blend, names, level.metric.loss, soon, cores)
+        found.insights = replace(found.insights, importances=table)

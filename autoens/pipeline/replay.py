@@ -1,0 +1,36 @@
+"""The recipe that retrains a run's final ensemble without a search."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from autoens.engine.attempt import Attempt
+from autoens.metrics import METRICS, Metric
+from autoens.pipeline.settings import Settings
+from autoens.recipe import CombinerSpec, LearnerSpec, PlanSpec
+
+
+def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Attempt]) -> str:
+    recipe, plan = settings.recipe, members[0].plan
+    changes: dict[str, Any] = {"seed": settings.seed, "metric": metric.name if metric.name in METRICS else None}
+    if recipe.search is not None:
+        split = {"folds": plan.n_folds} if plan.holdout is None else {"holdout": plan.holdout}
+        options = recipe.combiner.options | ({"trim": False} if recipe.combiner.method == "pool" else {})
+        changes |= {
+            "description": f"The final ensemble of the run '{settings.data_name} {settings.recipe_name}'",
+            "budget": math.inf,
+            "learners": [_pinned(member) for member in members],
+            "plan": PlanSpec.model_validate(recipe.plan.model_dump(exclude_unset=True) | split | {"refit": plan.refit}),
+            "search": None,
+            "combiner": CombinerSpec(method=recipe.combiner.method, **options),
+        }
+    return recipe.model_copy(update=changes).to_toml()
+
+
+def _pinned(member: Attempt) -> LearnerSpec:
+    candidate = member.replayable()
+    optional = {name: value for name in ("effort", "rows", "repeat", "params") if (value := getattr(candidate, name))}
+    stops = {"stops": list(candidate.stops)} if candidate.stops else {}
+    return LearnerSpec.model_validate({"name": candidate.learner, "seed": candidate.seed} | optional | stops)

@@ -1,0 +1,108 @@
+"""All that a caller decides about one fit, checked before any work is done."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from autoens.adapters import from_estimator
+from autoens.core.blend import Combiner
+from autoens.core.errors import AutoEnsError, unknown
+from autoens.core.learner import Learner
+from autoens.core.machine import usable_cores
+from autoens.core.task import TaskKind
+from autoens.engine.fit import LOG_TARGET
+from autoens.recipe import LearnerSpec, Recipe
+from autoens.registry import registry
+
+
+@dataclass(frozen=True)
+class Settings:
+    recipe: Recipe
+    recipe_name: str
+    data_name: str = "table"
+    own_learners: dict[str, Learner] = field(default_factory=dict)  # the caller's estimators, by their recipe names
+    metric: Any = None
+    cv: Any = None
+    budget: float | None = None
+    stop_early: bool = False  # end the search once it gains nothing, even with time left
+    jobs: int | None = -1
+    cluster: Any = None
+    seed: int = 0
+    tracking: bool = False
+    assess: bool = True  # work out the honest score, intervals and insights
+    journal: Path | None = None
+    resume: bool = False
+    listeners: tuple[Any, ...] = ()  # objects with hooks, for this run only
+
+    def __post_init__(self) -> None:
+        if self.budget is not None and not (isinstance(self.budget, numbers.Real) and self.budget > 0):
+            raise AutoEnsError(f"the budget must be a positive number of seconds, not {self.budget!r}")
+        if self.budget is not None and math.isinf(self.budget):
+            object.__setattr__(self, "budget", None)
+        if self.jobs is not None and not (isinstance(self.jobs, numbers.Integral) and self.jobs != 0):
+            raise AutoEnsError(f"jobs must be a count of cores, or -1 for all, not {self.jobs!r}")
+        if not 0 <= self.seed < 2**32:
+            raise AutoEnsError(f"the seed must lie between 0 and {2**32 - 1}, not {self.seed}")
+
+    @property
+    def cores(self) -> int:
+        jobs = 1 if self.jobs is None else int(self.jobs)
+        return max(1, min(usable_cores(), jobs if jobs > 0 else usable_cores() + 1 + jobs))
+
+    def with_learners(self, given: Sequence[Any] | None) -> Settings:
+        """In place of the recipe's: plugin names, Learners, estimators, or (name, estimator) pairs."""
+        if given is None:
+            return self
+        if isinstance(given, str) or not isinstance(given, Sequence) or not given:
+            raise AutoEnsError(f"learners must be a list of plugin names or estimators, not {given!r}")
+        specs, own, seen = [], {}, Counter[str]()
+        for item in given:
+            label, item = item if isinstance(item, tuple) and len(item) == 2 else (None, item)
+            if isinstance(item, str) and label is None:
+                specs.append(LearnerSpec(name=item))
+                continue
+            learner = registry().learner(item) if isinstance(item, str) else item
+            name = str(label or (learner.name if isinstance(learner, Learner) else _name_of(learner)))
+            seen[name] += 1
+            name += f"-{seen[name]}" if seen[name] > 1 or name in given else ""
+            own[name] = replace(learner, name=name) if isinstance(learner, Learner) else from_estimator(name, learner)
+            specs.append(LearnerSpec(name=name))
+        search = self.recipe.search and self.recipe.search.model_copy(update={"discover": False})
+        return replace(
+            self, recipe=self.recipe.model_copy(update={"learners": specs, "search": search}), own_learners=own
+        )
+
+    def learners(self, kind: TaskKind | None = None) -> list[tuple[LearnerSpec, Learner]]:
+        """Each of the recipe's entries with its learner; given a task's kind, those that suit it."""
+        pairs = [
+            (spec, self.own_learners.get(spec.name) or registry().learner(spec.name)) for spec in self.recipe.learners
+        ]
+        for spec, learner in pairs:
+            known = [*learner.defaults, *learner.other_params]
+            if strange := [name for name in spec.params if known and name not in (*known, LOG_TARGET)]:
+                raise unknown(f"{learner.name} parameter", strange[0], known)
+            if kind and kind not in learner.tasks:
+                raise AutoEnsError(f"the learner {learner.name} does not do {kind} tasks")
+        if self.recipe.search and self.recipe.search.discover:
+            listed = {learner.name for _, learner in pairs}
+            others = [registry().learners[name] for name in registry().third_party_learners if name not in listed]
+            pairs += [(LearnerSpec(name=other.name), other) for other in others if not kind or kind in other.tasks]
+        return pairs
+
+    def combiner(self, kind: TaskKind | None = None) -> Combiner:
+        combiner = registry().combiner(self.recipe.combiner.method)
+        if strange := [name for name in self.recipe.combiner.options if name not in combiner.options]:
+            raise unknown(f"field of the {combiner.name} combiner", strange[0], ["method", *combiner.options])
+        if kind and kind not in combiner.tasks:
+            raise AutoEnsError(f"the combiner {combiner.name} does not do {kind} tasks")
+        return combiner
+
+
+def _name_of(estimator: Any) -> str:
+    return type(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator).__name__.lower()

@@ -1,0 +1,1 @@
+"""Which rows each fit learns from and which it predicts. Leakage is ruled out here and nowhere else."""

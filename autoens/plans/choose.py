@@ -1,0 +1,66 @@
+"""From a recipe's wishes, the table's size and the time allowed, to a plan."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from autoens.core.errors import AutoEnsError
+from autoens.core.task import Task
+from autoens.plans import splits
+from autoens.plans.plan import Plan
+
+if TYPE_CHECKING:
+    from autoens.recipe import PlanSpec
+
+SECONDS_PER_CELL = 6e-7  # of one core, for a decent booster
+FEWEST_ROWS_FOR_HOLDOUT = 20_000
+HOLDOUT_ROWS = 30_000
+
+
+def seconds_per_row(task: Task) -> float:
+    """A rough cost of learning from one row."""
+    return SECONDS_PER_CELL * (task.rows.values.shape[1] + 8) * math.sqrt(max(task.n_classes, 2) / 2)
+
+
+def advised_folds(task: Task) -> int:
+    """By effective sample size, after Phillips, van der Laan, Lee and Gruber (2023)."""
+    size = len(np.unique(task.units))
+    if task.n_classes:
+        counts = np.bincount(task.y)
+        size = min(size, 5 * int(counts[counts > 0].min()))
+    bands = ((30, size), (500, 20), (5_000, 10), (10_000, 5))
+    return next((count for below, count in bands if size < below), 2)
+
+
+def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:
+    """`cv`, the caller's count or splitter, overrules the recipe."""
+    refit = bool(spec.refit) or task.time is not None
+    if cv is not None and not isinstance(cv, int | np.integer):
+        given = splits.from_splitter(cv, task)
+        return Plan(task, given, f"{len(given)} given splits", refit, seed)
+    count, share = spec.folds if cv is None else int(cv), spec.holdout if cv is None else None
+    if count == 0 and cv is None:
+        return Plan(task, [], "none", True, seed)
+    affordable_fits = core_seconds / (len(task) * seconds_per_row(task))
+    if count == "auto" and share is None and len(task) >= FEWEST_ROWS_FOR_HOLDOUT and affordable_fits < 20:
+        share = round(min(0.15, HOLDOUT_ROWS / len(task)), 4)
+        refit = refit or (spec.refit is None and affordable_fits >= 10)
+    units = len(task) if task.groups is None else len(np.unique(task.groups))
+    if share is not None:
+        parts, description = splits.holdout(task, share, seed), f"a hold-out of {100 * share:.3g}%"
+    else:
+        if isinstance(count, str):
+            count = min(units, advised_folds(task) if count == "advised" else 8 if len(task) < 2_500 else 5)
+        if not 2 <= count <= units:
+            what = "rows" if task.groups is None else "groups"
+            raise AutoEnsError(f"cannot make {count} folds of {units} {what}: it takes at least 2, with one in each")
+        parts = splits.folds(task, count, seed)
+        description = f"{len(parts)} folds"
+    if not parts or not all(len(train) and len(valid) for train, valid in parts):
+        raise AutoEnsError(f"too few rows, groups or periods for {description}")
+    description += "" if task.groups is None else " of whole groups"
+    description += "" if task.time is None else ", forward in time"
+    return Plan(task, parts, description, refit, seed, repeatable=share is None and task.time is None, holdout=share)

@@ -1,0 +1,105 @@
+"""Ways to part a task's rows. None of them splits a group or lets a fit see the future."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autoens.core.errors import AutoEnsError, one_line
+from autoens.core.rows import Array
+from autoens.core.task import Task
+
+TARGET_BANDS = 10
+
+
+class Split(NamedTuple):
+    train: Array
+    valid: Array
+
+
+def turns(task: Task, seed: int | tuple[int, ...], within: Array | None = None) -> Array:
+    """Each row's turn when whole groups are dealt out at random, one class or band of the target after another."""
+    if task.n_classes:
+        strata = task.y
+    else:
+        edges = np.quantile(task.y[:: len(task) // 20_000 + 1], np.arange(1, TARGET_BANDS) / TARGET_BANDS)
+        strata = np.searchsorted(edges, task.y)
+    if within is not None:
+        strata = strata + within * max(task.n_classes, TARGET_BANDS)
+    unit = np.arange(len(task))
+    if task.groups is not None:
+        _, first, unit = np.unique(task.groups, return_index=True, return_inverse=True)
+        sizes = np.bincount(unit)
+        if task.n_classes == 2 and within is None:  # spread out the groups that hold the rarer class
+            strata = (np.bincount(unit, task.y == task.base_rate.argmin()) > 0).astype(np.int64)
+        else:
+            strata = strata[first]
+        strata = strata * 32 + np.log2(sizes).astype(np.int64)
+    shuffled = np.random.default_rng(seed).permutation(len(strata))
+    narrow = strata[shuffled].astype(np.min_scalar_type(strata.max()))  # NumPy sorts narrow integers in linear time
+    turn = np.empty(len(strata), np.int64)
+    turn[shuffled[np.argsort(narrow, kind="stable")]] = np.arange(len(strata))
+    return turn[unit]
+
+
+def by_labels(fold: Array) -> list[Split]:
+    return [Split(np.flatnonzero(fold != label), np.flatnonzero(fold == label)) for label in range(fold.max() + 1)]
+
+
+def folds(task: Task, count: int, seed: int | tuple[int, ...], within: Array | None = None) -> list[Split]:
+    """V folds; with a time order, each of the later periods is predicted from all before it."""
+    if task.time is not None:
+        return _forward(task, np.linspace(max(0.3, 1 / (count + 1)), 1, count + 1)[:-1], seed)
+    return by_labels(turns(task, seed, within) % count)
+
+
+def holdout(task: Task, share: float, seed: int) -> list[Split]:
+    if task.time is not None:
+        return _forward(task, np.array([1 - share]), seed)
+    turn = turns(task, seed)
+    held = np.floor((turn + 1) * share + 1e-9) > np.floor(turn * share + 1e-9)
+    return [Split(np.flatnonzero(~held), np.flatnonzero(held))]
+
+
+def _forward(task: Task, starts: Array, seed: int | tuple[int, ...]) -> list[Split]:
+    assert task.time is not None
+    moments = np.unique(task.time)
+    if len(moments) < 2:
+        raise AutoEnsError("the time column has only one value, so there is no later period to predict")
+    edges = np.unique(np.maximum(np.quantile(task.time, starts, method="higher"), moments[1]))
+    period = np.searchsorted(edges, task.time, side="right") - 1
+    splits = []
+    for index in range(len(edges)):
+        before, during = period < index, period == index
+        if task.groups is not None:
+            before, during = _apart(task, before, during, index, seed)
+        if before.any() and during.any():
+            splits.append(Split(np.flatnonzero(before), np.flatnonzero(during)))
+    return splits
+
+
+def _apart(task: Task, before: Array, during: Array, index: int, seed: int | tuple[int, ...]) -> tuple[Array, Array]:
+    """Of the groups on both sides of a cut in time, every third is predicted, and the others are learned from."""
+    spanning = np.intersect1d(task.units[before], task.units[during])
+    predicted = np.roll(np.random.default_rng(seed).permutation(spanning), index)[::3]
+    learned = np.setdiff1d(spanning, predicted)
+    return before & ~np.isin(task.units, predicted), during & ~np.isin(task.units, learned)
+
+
+def from_splitter(splitter: Any, task: Task) -> list[Split]:
+    """The splits of a scikit-learn splitter or of a list of index pairs, checked against groups and time."""
+    try:
+        if hasattr(splitter, "split"):
+            grouped = {} if task.groups is None else {"groups": task.groups}
+            splitter = splitter.split(task.rows.values, task.y, **grouped)
+        positions = np.arange(len(task))
+        splits = [Split(positions[np.asarray(train)], positions[np.asarray(valid)]) for train, valid in splitter]
+    except (TypeError, ValueError, IndexError) as error:
+        raise AutoEnsError(f"cv must be a count, a splitter or pairs of row positions: {one_line(error)}") from error
+    for train, valid in splits:
+        if np.isin(task.units[valid], task.units[train]).any():
+            raise AutoEnsError("cv puts a row or a group on both sides of a split; use a count or a group splitter")
+        if task.time is not None and task.time[train].max() > task.time[valid].min():
+            raise AutoEnsError("cv learns from rows later than those it predicts; use a count or a time splitter")
+    return splits

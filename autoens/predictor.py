@@ -1,0 +1,197 @@
+"""A fitted model with all that it needs to read new rows. It imports no training library."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autoens.core.ensemble import Ensemble
+from autoens.core.errors import AutoEnsError
+from autoens.core.insights import Insights
+from autoens.core.model import storable
+from autoens.core.rows import Array, Rows
+from autoens.core.run import Summary
+from autoens.core.task import Task
+from autoens.metrics import METRICS
+from autoens.models.uncertainty import Conformal
+from autoens.store.archive import holds_foreign_code, read_archive, write_archive
+from autoens.table.schema import Schema
+from autoens.table.target import Target
+
+SHOWN_METRICS = {
+    "binary": ("roc_auc", "average_precision", "log_loss", "brier", "accuracy", "balanced_accuracy", "f1"),
+    "multiclass": ("log_loss", "roc_auc", "brier", "accuracy", "balanced_accuracy", "f1"),
+    "regression": ("rmse", "mae", "r2"),
+}
+
+
+@storable("predictor")
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictor:
+    schema: Schema
+    target: Target
+    ensemble: Ensemble
+    summary: Summary
+    wants_source: bool = False
+    class_factors: Array | None = None  # the decision threshold: the label has the largest probability x factor
+    conformal: Conformal | None = None
+    insights: Insights = field(default_factory=Insights)
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        return f"<autoens {summary.task} model: {len(summary.weights)} members, {summary.metric} {summary.score:.4g}>"
+
+    def _run(self, X: Any) -> tuple[Rows, Array]:
+        rows = self.schema.encode(X, source=self.wants_source)
+        return rows, self._output(rows)
+
+    def _output(self, rows: Rows) -> Array:
+        if not len(rows):
+            return np.empty((0, 1 if self.classes_ is None else len(self.classes_)))
+        return self.ensemble.predict(rows)
+
+    def _decisions(self, output: Array) -> Array:
+        return output if self.class_factors is None else output * self.class_factors
+
+    def _answers(self, output: Array) -> Array:
+        return output[:, 0] if self.classes_ is None else self.classes_[self._decisions(output).argmax(axis=1)]
+
+    def _require(self, classes: bool, what: str) -> None:
+        if classes != (self.classes_ is not None):
+            raise AutoEnsError(f"{what} does not apply to a {self.summary.task} model")
+
+    def _calibration(self) -> Conformal:
+        if self.conformal is None:
+            raise AutoEnsError("this model was fitted without held-out rows, so it has no intervals or sets")
+        return self.conformal
+
+    def output(self, X: Any) -> Array:
+        """One column of probabilities per class, or a single column of numbers."""
+        return self._run(X)[1]
+
+    def predict(self, X: Any) -> Array:
+        return self._answers(self.output(X))
+
+    def predict_proba(self, X: Any) -> Array:
+        self._require(True, "predict_proba")
+        return self.output(X)
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> Array:
+        """Lower and upper bounds that hold the truth for about `level` of rows like the training rows."""
+        self._require(False, "predict_interval")
+        rows, output = self._run(X)
+        return self._calibration().intervals(rows, output[:, 0], level)
+
+    def predict_set(self, X: Any, level: float = 0.9) -> Array:
+        """Rows x classes: which of `classes_` are in a set that holds the truth for about `level` of rows."""
+        self._require(True, "predict_set")
+        return self._calibration().sets(self.output(X), level)
+
+    def predict_frame(self, X: Any, level: float | None = None) -> pd.DataFrame:
+        """What `autoens predict` writes."""
+        rows, output = self._run(X)
+        columns: dict[str, Any] = {"prediction": self._answers(output)}
+        if self.classes_ is not None:
+            columns |= {f"proba_{label}": column for label, column in zip(self.classes_, output.T, strict=True)}
+        if level is not None and self.classes_ is None:
+            columns["lower"], columns["upper"] = self._calibration().intervals(rows, output[:, 0], level).T
+        elif level is not None and self.classes_ is not None:
+            sets, index = np.unique(self._calibration().sets(output, level), axis=0, return_inverse=True)
+            lists = [json.dumps(self.classes_[chosen].tolist(), ensure_ascii=False, default=str) for chosen in sets]
+            columns["set"] = np.array(lists, object)[index]
+        return pd.DataFrame(columns)
+
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
+        """The usual metrics on labelled rows."""
+        return self.scores(self.target.encode(y), self.output(X), sample_weight)
+
+    def scores(self, truth: Array, output: Array, weight: Any = None) -> dict[str, float]:
+        if len(truth) != len(output):
+            raise AutoEnsError(f"X has {len(output)} rows and y has {len(truth)}")
+        weight = None if weight is None else np.asarray(weight, np.float64)
+        task = Task.of_target(truth, 0 if self.classes_ is None else len(self.classes_), weight)
+        names = dict.fromkeys([self.summary.metric, *SHOWN_METRICS[task.kind]])
+        metrics = [METRICS[name] for name in names if name in METRICS]
+        return {
+            metric.name: metric(task, self._decisions(output) if metric.of_labels else output) for metric in metrics
+        }
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy or R², as in scikit-learn."""
+        return self.evaluate(X, y, sample_weight)["r2" if self.classes_ is None else "accuracy"]
+
+    @cached_property
+    def classes_(self) -> Array | None:
+        return self.target.classes
+
+    @property
+    def kinds(self) -> dict[Any, Any]:
+        return self.schema.kinds
+
+    @property
+    def cv_score_(self) -> float:
+        return self.summary.score
+
+    @property
+    def cv_interval_(self) -> tuple[float, float]:
+        return self.summary.interval
+
+    @property
+    def weights_(self) -> pd.Series:
+        return pd.Series(self.summary.weights, name="weight", dtype=float)
+
+    @property
+    def leaderboard_(self) -> pd.DataFrame:
+        """Every candidate: the finished ones first, best first."""
+        fields = ("name", "learner", "score", "status", "seconds", "params", "cause")
+        board = pd.DataFrame([{name: getattr(one, name) for name in fields} for one in self.summary.outcomes])
+        board.insert(3, "weight", board["name"].map(self.summary.weights).fillna(0.0))
+        order = np.lexsort(
+            (board["score"] * (-1 if self.summary.higher_is_better else 1), board["status"] != "finished")
+        )
+        return board.iloc[order].reset_index(drop=True)
+
+    @property
+    def importances_(self) -> pd.DataFrame:
+        return pd.DataFrame(self.insights.importances, columns=["column", "importance", "std_error"])
+
+    @property
+    def diversity_(self) -> pd.DataFrame:
+        return pd.DataFrame(self.insights.diversity, index=list(self.insights.diversity))
+
+    @property
+    def families_(self) -> pd.DataFrame:
+        return pd.DataFrame(self.insights.families)
+
+    @property
+    def needs_trust(self) -> bool:
+        """Whether its archive holds foreign code."""
+        return holds_foreign_code(self)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_archive(self, path)
+
+    def report(self, compact: bool = False) -> str:
+        """One self-contained HTML page, or a fragment of it for a notebook."""
+        from autoens.report import render
+
+        return render(self.summary, self.insights, self.target, self.schema, compact)
+
+    def _repr_html_(self) -> str:
+        return self.report(compact=True)
+
+
+def load(path: str | PathLike[str], trust: bool = False) -> Predictor:
+    """Open a saved model. One that holds foreign estimators runs their code, so it opens only with `trust`."""
+    import autoens.store.kinds  # noqa: F401
+
+    model = read_archive(path, trust)
+    if not isinstance(model, Predictor):
+        raise AutoEnsError(f"{path} is not an autoens model")
+    return model

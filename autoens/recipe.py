@@ -1,0 +1,136 @@
+"""Recipes: validated TOML that gives an ensemble's learners, plan and combiner."""
+
+from __future__ import annotations
+
+import tomllib
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+import tomli_w
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from autoens.core.errors import AutoEnsError, unknown
+
+PACKAGE = "autoens_recipes"
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+class LearnerSpec(_Table):
+    name: str
+    params: dict[str, Any] = {}
+    # These pin down one candidate of an earlier run; see `autoens.engine.fit.Candidate`.
+    seed: Count | None = None
+    effort: Positive | None = None
+    rows: Annotated[int, Field(gt=0)] | None = None
+    repeat: Count = 0
+    stops: list[Count] = []
+
+
+class PlanSpec(_Table):
+    folds: Count | Literal["auto", "advised"] = "auto"  # 0 validates nothing
+    holdout: Annotated[float, Field(gt=0, lt=1)] | None = None
+    refit: bool | None = None
+
+
+class SearchSpec(_Table):
+    trials: Annotated[int, Field(gt=0)] | None = None
+    portfolio: bool = True
+    tune: bool = True
+    discover: bool = False  # also search the learners of other installed packages
+
+
+class CombinerSpec(_Table):
+    model_config = ConfigDict(extra="allow")
+    method: str = "pool"
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
+
+Learners = list[Annotated[LearnerSpec, BeforeValidator(lambda item: {"name": item} if isinstance(item, str) else item)]]
+
+
+class Recipe(_Table):
+    description: str = ""
+    budget: Positive | None = None  # these three apply unless the caller gives their own
+    metric: str | None = None
+    seed: Count | None = None
+    learners: Annotated[Learners, Field(min_length=1)]
+    plan: PlanSpec = Field(default_factory=PlanSpec)
+    search: SearchSpec | None = None
+    combiner: CombinerSpec = Field(default_factory=CombinerSpec)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(_writable(self.model_dump(exclude_unset=True, exclude_none=True)))
+
+
+def _writable(value: Any) -> Any:
+    """Objects given from Python, such as a metalearner, appear by name."""
+    if isinstance(value, dict):
+        return {str(key): _writable(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple) or hasattr(value, "tolist"):
+        plain = value.tolist() if hasattr(value, "tolist") else value
+        return [_writable(item) for item in plain] if isinstance(plain, list | tuple) else plain
+    return value if isinstance(value, str | int | float) else getattr(value, "__name__", type(value).__name__)
+
+
+def built_in() -> dict[str, str]:
+    """The text of each built-in recipe, by name."""
+    entries = sorted((entry for entry in files(PACKAGE).iterdir() if entry.name.endswith(".toml")), key=str)
+    return {entry.name.removesuffix(".toml"): entry.read_text("utf-8") for entry in entries}
+
+
+def recipe_text(source: str | PathLike[str]) -> str:
+    """From a built-in recipe's name or a file's path."""
+    known, path = built_in(), Path(source)
+    if (name := str(source).strip().lower().replace("_", "-")) in known:
+        return known[name]
+    if not path.is_file():
+        raise AutoEnsError(f"no recipe file {path}") if path.suffix else unknown("recipe", str(source), known)
+    try:
+        return path.read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise AutoEnsError(f"cannot read the recipe {path} as UTF-8 text: {error}") from error
+
+
+def load_recipe(source: Recipe | str | PathLike[str]) -> Recipe:
+    if isinstance(source, Recipe):
+        return source
+    try:
+        return Recipe.model_validate(tomllib.loads(recipe_text(source)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise AutoEnsError(f"recipe {source} is not valid TOML: {error}") from error
+    except ValidationError as error:
+        raise AutoEnsError(f"recipe {source}: {_explain(error)}") from error
+
+
+def _explain(error: ValidationError) -> str:
+    """The first mistake, by its field. A misspelt field comes first, because it also causes a missing one."""
+    problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    table: Any = Recipe
+    path: list[str] = []
+    for step in problems[0]["loc"]:
+        if isinstance(step, int):
+            path[-1] += f"[{step + 1}]"
+        elif table and step in table.model_fields:
+            path.append(step)
+            table = _table_in(table.model_fields[step].annotation)
+        elif table and problems[0]["type"] == "extra_forbidden":
+            return f"{'.'.join(path) or 'top level'}: {unknown('field', step, table.model_fields)}"
+    here = [problem["msg"] for problem in problems if problem["loc"][:-1] == problems[0]["loc"][:-1]]
+    alternatives = here if str(problems[0]["loc"][-1]) not in path[-1] and not table else here[:1]
+    return f"{'.'.join(path)}: {', or '.join(message[0].lower() + message[1:] for message in alternatives)}"
+
+
+def _table_in(annotation: Any) -> Any:
+    if isinstance(annotation, type) and issubclass(annotation, _Table):
+        return annotation
+    return next(filter(None, map(_table_in, get_args(annotation))), None)

@@ -1,0 +1,1 @@
+"""Sources of candidates for the engine: a fixed menu, or a search seeded by the portfolio."""

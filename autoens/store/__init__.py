@@ -1,0 +1,1 @@
+"""The model archive, and the journal that lets a killed run go on."""

@@ -1,0 +1,125 @@
+"""One versioned zip file, written atomically. docs/format.md describes it."""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import secrets
+import zipfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import cloudpickle
+import numpy as np
+import pyarrow
+
+from autoens import __version__
+from autoens.core.errors import AutoEnsError, one_line
+from autoens.core.rows import Array
+from autoens.store.codec import Encoder, decode
+
+FORMAT = 1
+MOST_UNPACKED_BYTES = 16 * 2**30
+
+
+@contextmanager
+def replacing(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is whole and on the disk."""
+    target = Path(path).resolve()
+    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
+    try:
+        if target.exists() and not (target.is_file() or target.is_dir()):  # a device or a pipe cannot be replaced
+            with target.open("wb") as stream:
+                yield stream
+            return
+        with draft.open("xb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise AutoEnsError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def holds_foreign_code(value: Any) -> bool:
+    encoder = Encoder()
+    encoder.encode(value)
+    return bool(encoder.foreign)
+
+
+def write_archive(value: Any, path: str | PathLike[str]) -> None:
+    encoder = Encoder()
+    content = encoder.encode(value)
+    with ThreadPoolExecutor() as pool:
+        packed = list(pool.map(_pack, encoder.arrays))
+    manifest = {
+        "format": FORMAT,
+        "written_by": __version__,
+        "foreign": sorted({type(getattr(item, "estimator", item)).__name__ for item in encoder.foreign}),
+        "arrays": [
+            [array.dtype.str, array.shape, len(part)] for array, part in zip(encoder.arrays, packed, strict=True)
+        ],
+        "content": content,
+    }
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr("manifest.json", json.dumps(manifest), zipfile.ZIP_DEFLATED, 1)
+        archive.writestr("arrays.bin", b"".join(packed))
+        if encoder.foreign:
+            archive.writestr("foreign.pkl", cloudpickle.dumps(encoder.foreign), zipfile.ZIP_DEFLATED, 1)
+
+
+def read_archive(path: str | PathLike[str], trust: bool) -> Any:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(sum(entry.file_size for entry in archive.infolist()), path)
+            manifest = json.loads(archive.read("manifest.json"))
+            if manifest["format"] > FORMAT:
+                raise AutoEnsError(
+                    f"{path} has format {manifest['format']} and this autoens reads up to {FORMAT}; upgrade autoens"
+                )
+            if manifest["foreign"] and not trust:
+                raise AutoEnsError(
+                    f"{path} holds foreign code ({', '.join(manifest['foreign'])}) that would run on opening; "
+                    "if you trust its source, pass trust=True or --trust"
+                )
+            arrays = _unpack(archive.read("arrays.bin"), manifest["arrays"], path)
+            foreign = pickle.loads(archive.read("foreign.pkl")) if manifest["foreign"] else []
+        return decode(manifest["content"], arrays.__getitem__, foreign)
+    except AutoEnsError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise AutoEnsError(f"cannot read {path}: {error.strerror}") from error
+    except ImportError as error:
+        raise AutoEnsError(f"{path} needs a package that is not installed: {error}") from error
+    except Exception as error:
+        raise AutoEnsError(f"{path} is truncated, damaged or not an autoens model ({one_line(error)})") from error
+
+
+def _check_size(size: float, path: str | PathLike[str]) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise AutoEnsError(f"{path} unpacks to more than the limit of {MOST_UNPACKED_BYTES // 2**30} GB")
+
+
+def _pack(array: Array) -> bytes:
+    """Bytes of equal significance go side by side, where they compress far better."""
+    planes = np.frombuffer(array.tobytes(), np.uint8).reshape(-1, max(array.itemsize, 1)).T
+    return pyarrow.compress(planes.tobytes(), "zstd", asbytes=True)
+
+
+def _unpack(blob: bytes, index: list[Any], path: str | PathLike[str]) -> list[Array]:
+    sizes = [np.dtype(dtype).itemsize * np.prod(shape, dtype=float) for dtype, shape, _ in index]
+    _check_size(sum(map(abs, sizes)), path)
+    arrays, start, view = [], 0, memoryview(blob)
+    for (dtype, shape, length), size in zip(index, sizes, strict=True):
+        planes = np.frombuffer(pyarrow.decompress(view[start : start + length], int(size), "zstd"), np.uint8)
+        arrays.append(planes.reshape(np.dtype(dtype).itemsize, -1).T.copy().view(dtype).reshape(shape))
+        start += length
+    return arrays

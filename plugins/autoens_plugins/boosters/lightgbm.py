@@ -1,0 +1,109 @@
+"""LightGBM, read back into plain arrays."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import lightgbm
+import numpy as np
+
+from autoens import Array, Job, Trees, at_most
+from autoens_plugins.boosters import LIGHTGBM
+from autoens_plugins.boosters.rounds import Rounds
+
+QUIET = {"verbose": -1, "num_threads": 1, "force_col_wise": True, "metric": "None"}
+CATEGORY, DEFAULT_LEFT, NAN_IS_MISSING = 1, 2, 8  # bits of a split's decision_type
+
+
+def fit(job: Job) -> Trees:
+    rows = job.train.rows
+    categories = range(rows.numbers.shape[1], rows.values.shape[1])
+    return boost(job, rows.values, None if job.valid is None else job.valid.rows.values, categories)
+
+
+def seconds_per_round(job: Job, values: Array, bins: int) -> float:
+    count, width = values.shape
+    leaves = min(job.params["num_leaves"], count / job.params["min_data_in_leaf"] / 2 + 2)
+    used = max(width * job.params["feature_fraction"], 1)
+    histograms = count * (22e-9 + used * 0.42e-9 * (1 + math.log2(leaves) / 2))
+    splits = leaves * (2.5e-6 + used * (0.3e-6 + 5e-9 * min(bins, count / 8)))
+    return (3e-5 + histograms + splits) * (job.train.n_classes if job.train.n_classes > 2 else 1)
+
+
+def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
+    bins = 255 if len(train) > 5000 and train.shape[1] < 60 else 63
+    rounds = Rounds(job, seconds_per_round(job, train, bins), share)
+    params: dict[str, Any] = {name: job.params[name] for name in LIGHTGBM if name != "rounds"} | QUIET
+    params |= {
+        "learning_rate": rounds.rate,
+        "seed": job.seed,
+        "bagging_freq": 1 if len(train) >= 20 else 0,
+        "max_bin": bins,
+        "min_data_in_bin": 1 if len(train) < 200 else 3,
+        "min_data_in_leaf": max(1, min(job.params["min_data_in_leaf"], len(train) // 8)),
+        "bin_construct_sample_cnt": 30_000,
+        "max_cat_to_onehot": 8,
+        "min_data_per_group": 20,
+        "boost_from_average": False,
+        "objective": {"binary": "binary", "multiclass": "multiclass", "regression": "l2"}[job.train.kind],
+        "num_class": rounds.outputs,
+    }
+    if job.train.n_classes:
+        params["max_delta_step"] = 4.0  # a rare class's tiny curvature would otherwise give huge steps
+    elif job.loss == "absolute":
+        params["objective"] = "l1"
+    weight = None if job.train.weight is None else job.train.relative_weight
+    data = lightgbm.Dataset(
+        train, rounds.labels, weight=weight, init_score=rounds.start(len(train)), categorical_feature=list(categories)
+    )
+    booster = lightgbm.Booster(params | {"feature_pre_filter": False}, data)
+    if valid is not None:
+        booster.add_valid(data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid))), "valid")
+
+    def observe(predictions: Array, _: object) -> list[Any]:
+        rounds.observe(done, predictions, raw=False)
+        return []
+
+    done, grown = 0, [0]
+    while not (done and rounds.enough(done)):
+        booster.update()
+        done += 1
+        grown.append(booster.current_iteration())  # a round that finds no split adds no tree
+        if rounds.due(done):
+            booster.eval_valid(observe)
+    return to_trees(booster.model_to_string(num_iteration=max(grown[rounds.best], 1)), rounds)
+
+
+def to_trees(text: str, rounds: Rounds) -> Trees:
+    def field(name: str, dtype: Any) -> Array:
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)), dtype, sep=" ")
+
+    sizes, decision, threshold = (
+        field("num_leaves", np.int32) - 1,
+        field("decision_type", np.int32),
+        field("threshold", float),
+    )
+    is_category = decision & CATEGORY > 0
+    # Each tree numbers its own sets of categories from 0, and so do the bounds of their bits.
+    sets = field("num_cat", np.int32)
+    threshold[is_category] += np.repeat(np.cumsum(sets) - sets, sizes)[is_category]
+    words = np.diff(field("cat_boundaries", np.int64))
+    # Without NaN in training, LightGBM reads it as zero. A missing category goes right.
+    missing_left = np.where(decision & NAN_IS_MISSING, decision & DEFAULT_LEFT > 0, threshold >= 0) & ~is_category
+    return Trees(
+        sizes=sizes,
+        outputs=(np.arange(len(sizes)) % rounds.outputs).astype(np.int32),
+        feature=field("split_feature", np.int32),
+        threshold=at_most(threshold),
+        children=np.column_stack([field("left_child", np.int32), field("right_child", np.int32)]),
+        missing_left=missing_left,
+        is_category=is_category,
+        leaves=(field("leaf_value", float) * rounds.scale).astype(np.float32)[:, None],
+        base=rounds.base,
+        link=rounds.link,
+        category_starts=np.append(0, np.cumsum(words[words > 0])).astype(np.int32),
+        category_bits=field("cat_threshold", np.int64).astype(np.uint32),
+    )

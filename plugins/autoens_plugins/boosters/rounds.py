@@ -1,0 +1,74 @@
+"""What all boosters share: their starting point, a learning rate sized to the time, and when to stop."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from autoens import Array, Job, link_for, linked
+
+TOTAL_RATE = 22.0  # rounds x learning rate that most tables need
+FASTEST_RATE = 0.3
+
+
+@dataclass
+class Rounds:
+    """Boosters learn departures from `base`, in units of `scale`."""
+
+    job: Job
+    seconds_each: float  # an estimate, from the table's shape alone
+    share: float = 0.9  # of the job's effort
+
+    def __post_init__(self) -> None:
+        job, task = self.job, self.job.train
+        self.outputs = task.n_classes if task.n_classes > 2 else 1
+        self.link, self.scale = link_for(task.n_classes), 1.0 if task.n_classes else float(task.y.std()) or 1.0
+        if task.n_classes:
+            logs = np.log(task.base_rate)
+            self.base = logs if task.n_classes > 2 else logs[1:] - logs[0]
+        else:
+            self.base = np.array([np.median(task.y)]) if job.loss == "absolute" else task.base_rate
+        self.most, self.rate = int(job.params["rounds"]), float(job.params["learning_rate"])
+        if job.effort is not None:
+            self.most = min(self.most, max(int(self.share * job.effort / self.seconds_each), 10))
+            self.rate = max(self.rate, min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE))
+        if job.valid is None:
+            self.most = int(job.chosen.get("rounds", min(self.most, TOTAL_RATE / 2 / self.rate)))
+            self.rate = job.chosen.get("rate", self.rate)
+        self.stride = int(np.clip(0.3 / self.rate, 2, 10))
+        self.best = 1
+
+    @property
+    def labels(self) -> Array:
+        task = self.job.train
+        return task.y if task.n_classes else (task.y - self.base) / self.scale
+
+    def start(self, count: int) -> Array:
+        """The raw scores of `count` rows before the first tree."""
+        return np.tile(self.base * bool(self.job.train.n_classes), (count, 1))
+
+    def due(self, done: int) -> bool:
+        """Whether to score the validation rows after this many rounds."""
+        return self.job.valid is not None and (done % self.stride == 0 or done in (1, self.most))
+
+    def observe(self, done: int, predictions: Array, raw: bool) -> None:
+        """Note the validation rows' scores, which the booster may already have turned into probabilities."""
+        assert self.job.stopper
+        predictions = predictions.reshape(len(predictions), -1)
+        if not self.job.train.n_classes:
+            predictions = self.base + self.scale * predictions
+        elif raw:
+            predictions = linked(predictions, self.link)
+        elif self.outputs == 1:
+            predictions = np.hstack([1 - predictions, predictions])
+        if self.job.stopper.improved(done, predictions):
+            self.best = done
+            self.job.chosen |= {"rounds": done, "rate": self.rate}
+
+    def enough(self, done: int) -> bool:
+        if self.job.valid is None:
+            self.best = done
+        stale = done - self.best > 1.2 / self.rate + self.best / 10
+        return done >= self.most or stale or self.job.clock.expired()

@@ -1,0 +1,20 @@
+"""Ridge and logistic regression."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import autoens
+
+if TYPE_CHECKING:
+    from optuna.trial import BaseTrial
+
+
+def space(trial: BaseTrial) -> dict[str, Any]:
+    return {"alpha": trial.suggest_float("alpha", 0.01, 300, log=True)}
+
+
+@autoens.hookimpl
+def autoens_learners() -> list[autoens.Learner]:
+    fit = autoens.Deferred(f"{__name__}.fit:fit")
+    return [autoens.Learner("linear", fit, space, {"alpha": 3.0}, description="Ridge or logistic regression")]

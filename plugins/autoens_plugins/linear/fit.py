@@ -1,0 +1,62 @@
+"""scikit-learn's ridge and logistic regressions on scaled numbers, one-hot categories and n-grams."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from autoens import Array, Constant, Job, Linear, Model, Rows, Task, link_for
+
+WORD_SCALE = 3.0  # n-grams are many and small, so they need a weaker penalty than the other columns
+STEPS_PER_CHECK = 25
+MOST_STEPS = 200
+NEVER = -30.0  # the score of a class that the training rows lack
+
+
+def design(rows: Rows) -> Any:
+    return rows.dense if rows.words is None else sparse.hstack([rows.dense, WORD_SCALE * rows.words], "csr")
+
+
+def to_linear(rows: Rows, coefficients: Array, bias: Array, link: Any) -> Linear:
+    width = rows.dense.shape[1]
+    words = None if rows.words is None else np.ascontiguousarray(WORD_SCALE * coefficients.T[width:])
+    return Linear(np.asfortranarray(coefficients.T[:width], float), np.asarray(bias, float), link, words)
+
+
+def ridge(train: Task, targets: Array, alpha: float) -> Linear:
+    mean, scale = targets.mean(axis=0), targets.std() or 1.0
+    model = Ridge(alpha, tol=1e-3, max_iter=100).fit(
+        design(train.rows), (targets - mean) / scale, train.relative_weight
+    )
+    return to_linear(
+        train.rows, np.atleast_2d(model.coef_).astype(float) * scale, model.intercept_ * scale + mean, "identity"
+    )
+
+
+def fit(job: Job) -> Model:
+    train = job.train
+    outputs = train.n_classes if train.n_classes > 2 else 1
+    seconds_per_row = 1.2e-9 * (train.rows.layout.dense_width + 80) * (1 + outputs / 3)  # of one step
+    if job.effort is not None:
+        train = train.sample(max(int(job.effort / seconds_per_row / 100), 2000), job.seed)
+    if not train.n_classes:
+        return ridge(train, train.targets, job.params["alpha"])
+    present = np.unique(train.y)
+    if len(present) == 1:
+        return Constant(train.base_rate)
+    model = LogisticRegression(C=1 / job.params["alpha"], max_iter=STEPS_PER_CHECK, warm_start=True, tol=3e-4)
+    matrix = design(train.rows)
+    for _ in range(MOST_STEPS // STEPS_PER_CHECK):
+        model.fit(matrix, train.y, train.relative_weight)
+        if model.n_iter_.max() < STEPS_PER_CHECK or job.clock.expired():
+            break
+    coefficients, bias = model.coef_, model.intercept_
+    if train.n_classes > 2:
+        coefficients, bias = np.zeros((train.n_classes, matrix.shape[1])), np.full(train.n_classes, NEVER)
+        bias[present] = 0
+        scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
+        coefficients[scored], bias[scored] = model.coef_, model.intercept_
+    return to_linear(train.rows, coefficients, bias, link_for(train.n_classes))

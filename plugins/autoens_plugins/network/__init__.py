@@ -1,0 +1,46 @@
+"""A tabular network with learned embeddings, trained in NumPy and Numba."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import autoens
+
+if TYPE_CHECKING:
+    from optuna.trial import BaseTrial
+
+DEFAULTS = {
+    "width": 128,
+    "depth": 3,
+    "embedding": 4,
+    "roughness": 1.0,
+    "learning_rate": 0.008,
+    "weight_decay": 0.1,
+    "dropout": 0.05,
+    "epochs": 60,
+    "soap": 1,
+    "batch": 256,
+    "ema": 0.1,
+    "elr": 1.0,
+    "knots": 24,
+    "smooth": 0.0,
+}
+
+
+def space(trial: BaseTrial) -> dict[str, Any]:
+    return {
+        "width": trial.suggest_categorical("width", [64, 96, 128, 192]),
+        "depth": trial.suggest_int("depth", 1, 4),
+        "embedding": trial.suggest_categorical("embedding", [0, 2, 4, 8]),
+        "roughness": trial.suggest_float("roughness", 0.05, 4, log=True),
+        "learning_rate": trial.suggest_float("learning_rate", 0.002, 0.03, log=True),
+        "weight_decay": trial.suggest_float("weight_decay", 0.01, 3, log=True),
+        "dropout": trial.suggest_float("dropout", 0, 0.4),
+        "epochs": trial.suggest_int("epochs", 15, 200, log=True),
+    }
+
+
+@autoens.hookimpl
+def autoens_learners() -> list[autoens.Learner]:
+    fit = autoens.Deferred(f"{__name__}.fit:fit")
+    return [autoens.Learner("network", fit, space, DEFAULTS, description="A network with learned embeddings")]

@@ -1,0 +1,90 @@
+"""Adam, taken in the eigenbasis of each layer's gradients (SOAP, Vyas et al. 2024).
+
+That undoes the correlation between inputs, which is what makes plain Adam slow on tables.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numba import njit
+
+from autoens import Array
+
+F = np.float32
+MOMENTUM, MEMORY = 0.9, 0.98
+WIDEST_ROTATED = 400
+
+compiled = njit(cache=True, fastmath=True, error_model="numpy")
+
+
+@compiled
+def _adam(gradient: Array, mean: Array, square: Array, step: int) -> None:
+    """Overwrite the gradient with the direction to move against."""
+    first, second = F(1 / (1 - MOMENTUM**step)), F(1 / (1 - MEMORY**step))
+    for at in range(len(gradient)):
+        slope = gradient[at] + F(1e-14)  # keeps dead units' moments out of the slow, denormal range
+        mean[at] += F(1 - MOMENTUM) * (slope - mean[at])
+        square[at] += F(1 - MEMORY) * (slope * slope - square[at])
+        gradient[at] = first * mean[at] / (np.sqrt(second * square[at]) + F(1e-8))
+
+
+@compiled
+def _descend(value: Array, direction: Array, average: Array, rate: float, decay: float, blend: float) -> None:
+    for at in range(len(value)):
+        value[at] -= F(rate) * (direction[at] + F(decay) * value[at])
+        average[at] += F(blend) * (value[at] - average[at])
+
+
+class Parameter:
+    """An array that is learned, with a running average of its values, which predicts better than the latest."""
+
+    def __init__(self, value: Array, decay: float = 0.0, speed: float = 1.0, rotated: int = 0) -> None:
+        self.value = np.ascontiguousarray(value, F)
+        self.average = self.value.copy()
+        self.decay, self.speed = decay, speed
+        self._flat = (self.value.reshape(-1), self.average.reshape(-1))
+        self._mean, self._square = np.zeros((2, value.size), F)
+        self._rotated = rotated and len(value) <= WIDEST_ROTATED
+        self._both = rotated == 2 and value.shape[1] > 1
+        self._basis: Array | None = None
+        self._covariance = np.zeros((len(value),) * 2 if self._rotated else 0, F)
+        self._right = None
+        self._rcov = 0
+        self._refresh_at = 4
+
+    def update(self, gradient: Array, step: int, rate: float, blend: float) -> None:
+        if self._rotated:
+            if step < 8 or step % 4 == 0:
+                self._covariance += F(0.1) * (gradient @ gradient.T - self._covariance)
+                if self._both:
+                    self._rcov += F(0.1) * (gradient.T @ gradient - self._rcov)
+            if step == self._refresh_at:
+                self._refresh_at = min(2 * step, step + 50 + step // 4)
+                self._turn()
+        direction = gradient if self._basis is None else self._basis.T @ gradient
+        if self._right is not None:
+            direction = direction @ self._right
+        _adam(direction.reshape(-1), self._mean, self._square, step)
+        if self._basis is not None:
+            direction = self._basis @ direction
+        if self._right is not None:
+            direction = direction @ self._right.T
+        _descend(self._flat[0], direction.reshape(-1), self._flat[1], rate * self.speed, self.decay, blend)
+
+    def _turn(self) -> None:
+        """Move to the new eigenbasis, carrying the moments along."""
+
+        def eig(c):
+            return np.ascontiguousarray(np.linalg.eigh(c / (c.max() + F(1e-30)) + F(1e-6) * np.eye(len(c), dtype=F))[1])
+
+        basis = eig(self._covariance)
+        change = basis.T if self._basis is None else basis.T @ self._basis
+        self._mean = (change @ self._mean.reshape(self.value.shape)).ravel()
+        self._square = (np.square(change) @ self._square.reshape(self.value.shape)).ravel()
+        self._basis = basis
+        if self._both:
+            basis = eig(self._rcov)
+            change = basis if self._right is None else self._right.T @ basis
+            self._mean = (self._mean.reshape(self.value.shape) @ change).ravel()
+            self._square = (self._square.reshape(self.value.shape) @ np.square(change)).ravel()
+            self._right = basis

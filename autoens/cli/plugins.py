@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from typing import Any
 
 from autoens.cli.output import print_table
 from autoens.core.errors import AutoEnsError
@@ -12,7 +13,8 @@ from autoens.registry import registry
 
 def plugins(arguments: Namespace) -> None:
     found = registry()
-    for what, offered in (("learner", found.learners), ("combiner", found.combiners)):
+    shelves: dict[str, dict[str, Any]] = {"learner": found.learners, "combiner": found.combiners}
+    for what, offered in shelves.items():
         rows = [
             (
                 name,

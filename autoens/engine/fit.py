@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,7 +61,7 @@ class Order:
 @dataclass(frozen=True, eq=False)
 class Fit:
     model: Model
-    held_out: Array | None
+    held_out: Array  # for the fold's rows; a refit has none
     chosen: dict[str, float]
     stop: int
     seconds: float
@@ -98,15 +99,15 @@ def run_fit(shared: Shared, order: Order) -> Fit:
     return Fit(model, held_out, job.chosen, struck, time.time() - started)
 
 
-def _learn(learn: Any, job: Job) -> tuple[Model, Any]:
+def _learn(learn: Callable[[Job], Model], job: Job) -> tuple[Model, Array]:
     model = learn(job) if job.train.rows.values.shape[1] else Constant(job.train.base_rate)
     if job.valid is None or job.stopper is None:
-        return model, None
+        return model, np.empty((0, job.train.width))
     held_out = job.stopper.held_out
     return model, np.asarray(model.predict(job.valid.rows) if held_out is None else held_out, np.float64)
 
 
-def _learn_in_logs(learn: Any, job: Job) -> tuple[Model, Any]:
+def _learn_in_logs(learn: Callable[[Job], Model], job: Job) -> tuple[Model, Array]:
     y = job.train.y
     shift = 0.0 if y.min() > 0 else 0.1 * float(y.mean()) + 1e-12
 
@@ -121,10 +122,10 @@ def _learn_in_logs(learn: Any, job: Job) -> tuple[Model, Any]:
             np.average((logs[:, 0] - inner.valid.y) ** 2, weights=np.exp(logs[:, 0])) / 2
         )
     restored = Exponentiated(model, shift, job.chosen.get("log_correction", 0.0), float(inner.train.y.max()) + 0.4)
-    return restored, None if logs is None else restored.restore(logs)
+    return restored, restored.restore(logs)
 
 
-def _check(predictions: Any, valid: Task) -> None:
+def _check(predictions: Array, valid: Task) -> None:
     if predictions.shape != (len(valid), valid.width):
         raise AutoEnsError(f"its predictions have shape {predictions.shape}, not {(len(valid), valid.width)}")
     if not np.isfinite(predictions).all():

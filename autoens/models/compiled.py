@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -9,7 +12,7 @@ from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 
 # Fused multiply-adds are allowed; assumptions about NaN are not.
-compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+compiled: Callable[[Any], Any] = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 
 def require(sound: object, kind: str) -> None:

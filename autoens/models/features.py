@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def find_slots(table: Array, hashes: Array, insert: bool) -> Array:
     """Each hash's slot in an open-addressed table, or the empty slot where it would go."""
     slots, size = np.empty(len(hashes), np.int64), len(table)
     for row in range(len(hashes)):
-        slot = np.int64((np.uint64(hashes[row]) * np.uint64(size)) >> np.uint64(32))
+        slot: Any = np.int64((np.uint64(hashes[row]) * np.uint64(size)) >> np.uint64(32))
         for _ in range(size):
             if table[slot] == 0 or table[slot] == hashes[row]:
                 break

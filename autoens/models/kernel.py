@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numba import njit
@@ -18,7 +18,7 @@ from autoens.models.link import Link, linked
 Shape: TypeAlias = Literal["laplace", "matern", "gaussian", "manhattan"]
 SHAPES: tuple[Shape, ...] = get_args(Shape)
 LAPLACE, MATERN, GAUSSIAN, MANHATTAN = range(4)
-F = np.float32
+F: Any = np.float32
 
 
 @compiled

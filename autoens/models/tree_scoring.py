@@ -6,6 +6,8 @@ block of rows at once, a row that goes right loses the leaves on the left, and i
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
@@ -19,7 +21,7 @@ MISSING_LEFT, IS_CATEGORY = 1, 2
 
 
 @compiled
-def _in_set(value: float, start: int, stop: int, bits: Array) -> bool:
+def _in_set(value: float, start: int, stop: int, bits: Array) -> Any:
     code = np.int64(value)
     return 0 <= code < 32 * (stop - start) and (bits[start + (code >> 5)] >> (code & 31)) & 1 == 1
 
@@ -149,7 +151,7 @@ def score_by_masks(
                     word = 0
                     while word < words - 1 and alive[word, row] == 0:
                         word += 1
-                    place = np.uint32(first + tree + 32 * word) + trailing_zeros(alive[word, row])
+                    place = np.uint32(first + tree + 32 * word) + trailing_zeros(alive[word, row])  # type: ignore[call-arg]
                     exits[row] = first + tree + order[place]
             for j in range(leaves.shape[1]):
                 output = np.uint32(outputs[tree] + j)

@@ -12,12 +12,14 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
+from numbers import Integral
 
 import numpy as np
 
 from autoens import __version__
 from autoens.core.errors import AutoEnsError
 from autoens.core.run import Run, Summary
+from autoens.core.task import Task
 from autoens.engine.local import InlineFirst, LocalWorkers, thread_pools
 from autoens.engine.workers import Workers
 from autoens.metrics import resolve_metric
@@ -32,6 +34,7 @@ from autoens.registry import registry
 from autoens.table.leaks import copies, giveaways
 from autoens.table.prepare import Prepared
 
+FEWEST_DISTINCT_ROWS = 20
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "catboost", "numba", "optuna")
 
 
@@ -52,13 +55,7 @@ def fit(prepare: Callable[[bool], Prepared], settings: Settings, announce: Calla
     wants_source = any(learner.wants_source for _, learner in settings.learners())
     with closing(_workers(settings)) as workers:  # they start up while the table is prepared
         prepared = prepare(wants_source)
-        task, notes = prepared.task, list(prepared.notes)
-        if task.time is None and not hasattr(settings.cv, "split") and not isinstance(settings.cv, list):
-            if (twins := copies(task)) is not None and twins.max() >= 20:
-                task = replace(task, groups=twins)
-                notes.append(
-                    "Some rows are copies of others. Copies share a fold, so that they do not flatter the score."
-                )
+        task, notes = _with_copies_together(prepared, settings)
         metric = resolve_metric(settings.metric or settings.recipe.metric, task, prepared.target.classes)
         core_seconds = (settings.budget or math.inf) * workers.slots
         plan = choose_plan(task, settings.recipe.plan, settings.cv, core_seconds, settings.seed)
@@ -94,6 +91,17 @@ def _new_run(settings: Settings) -> Run:
     name = f"{settings.data_name} {settings.recipe_name}" + (f" {settings.budget:g}s" if settings.budget else "")
     recipe = settings.recipe.to_toml()
     return Run(name, settings.recipe_name, recipe, settings.budget, settings.seed, settings.tracking, started)
+
+
+def _with_copies_together(prepared: Prepared, settings: Settings) -> tuple[Task, list[str]]:
+    """A time order or the caller's own splits already say what counts as a new row."""
+    task, notes = prepared.task, list(prepared.notes)
+    own_folds = task.time is None and (settings.cv is None or isinstance(settings.cv, Integral))
+    twins = copies(task) if own_folds else None
+    if twins is None or twins.max() < FEWEST_DISTINCT_ROWS:
+        return task, notes
+    notes.append("Some rows are copies of others. Copies share a fold, so that they do not flatter the score.")
+    return replace(task, groups=twins), notes
 
 
 def _workers(settings: Settings) -> Workers:

@@ -128,7 +128,7 @@ class Training:
         task, candidate = self.plan.task.without_columns(), attempt.candidate
         by_fold = [
             self.metric(task.take(attempt.valid_rows(fold)), attempt.fits[fold].held_out) for fold in attempt.folds
-        ]  # type: ignore[arg-type]
+        ]
         whole = attempt.status == "finished"
         score = self.metric(task.take(self.plan.predicted), attempt.held_out) if whole else math.nan
         seconds = attempt.seconds

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 def opening(wanted: list[Entry], rows: int, learned: bool) -> list[Entry]:
     """The portfolio's entries for the wanted learners, under their fixed parameters, and one for each other learner."""
     bands = json.loads(files(PACKAGE).joinpath("portfolio.json").read_text("utf-8")) if learned else []
-    listed = next((band["entries"] for band in bands if rows <= (band["most_rows"] or rows)), [])
+    listed: list[Params] = next((band["entries"] for band in bands if rows <= (band["most_rows"] or rows)), [])
     entries = [
         Entry(learner, entry["params"] | fixed)
         for entry in listed

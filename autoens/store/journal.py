@@ -50,7 +50,11 @@ class Journal:
         self._writer.submit(write_archive, (candidate, fit, result), self.folder / f"{_key(candidate)}-{fit}.fit")
 
     def forget(self, candidate: Candidate) -> None:
-        self._writer.submit(lambda: [path.unlink() for path in self.folder.glob(f"{_key(candidate)}-*.fit")])
+        def remove() -> None:
+            for path in self.folder.glob(f"{_key(candidate)}-*.fit"):
+                path.unlink()
+
+        self._writer.submit(remove)
 
     def discard(self) -> None:
         self._writer.shutdown(cancel_futures=True)

@@ -58,6 +58,10 @@ class CombinerSpec(_Table):
 Learners = list[Annotated[LearnerSpec, BeforeValidator(lambda item: {"name": item} if isinstance(item, str) else item)]]
 
 
+class DistilSpec(_Table):
+    learners: Learners
+
+
 class Recipe(_Table):
     description: str = ""
     budget: Positive | None = None  # these three apply unless the caller gives their own
@@ -67,6 +71,7 @@ class Recipe(_Table):
     plan: PlanSpec = Field(default_factory=PlanSpec)
     search: SearchSpec | None = None
     combiner: CombinerSpec = Field(default_factory=CombinerSpec)
+    distil: DistilSpec | None = None
 
     def to_toml(self) -> str:
         return tomli_w.dumps(_writable(self.model_dump(exclude_unset=True, exclude_none=True)))

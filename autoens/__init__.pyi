@@ -9,6 +9,7 @@ from .core.ensemble import log_of as log_of
 from .core.ensemble import softmax as softmax
 from .core.errors import AutoEnsError as AutoEnsError
 from .core.errors import AutoEnsWarning as AutoEnsWarning
+from .core.errors import one_line as one_line
 from .core.learner import Deferred as Deferred
 from .core.learner import Job as Job
 from .core.learner import Learner as Learner

@@ -30,8 +30,8 @@ def autoens_combiners() -> list[Combiner] | None:
 
 
 @hookspec(firstresult=True)
-def autoens_executor(cluster: Any) -> Workers | None:
-    """Return workers for the user's `cluster` argument, or None if it is not of this plugin's kind."""
+def autoens_executor(cluster: Any, cores: int) -> Workers | None:
+    """Return workers for the user's `cluster`, or None if it is not of this plugin's kind. `cores` are local."""
 
 
 @hookspec(firstresult=True)

@@ -137,8 +137,7 @@ class Engine:
     def _abort_hung(self) -> None:
         now = time.time()
         for future, flight in list(self._flights.items()):
-            if future.running():
-                flight.began = min(flight.began, now)
+            flight.began = min(flight.began, now) if future.running() else math.inf  # a lost fit starts over
             overdue = now - flight.began > max(self.timetable.patience, 1.5 * flight.attempt.allowance + 1)
             if overdue and flight.attempt.status is None and (self.source.has_more or len(self._open) > 1):
                 flight.attempt.hung = True

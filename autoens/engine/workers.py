@@ -16,7 +16,7 @@ class Workers(Protocol):
         """Send what all later calls need, once to each worker."""
 
     def submit(self, function: Callable[[Any, Any], Any], argument: Any) -> Future[Any]:
-        """Call `function(shared value, argument)` on one core."""
+        """Call `function(shared value, argument)` on one core. An argument's `until` is by the caller's clock."""
 
     def abort(self, future: Future[Any]) -> None:
         """Give up on a call, and free its core if that is possible."""

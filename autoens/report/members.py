@@ -1,0 +1,76 @@
+"""What the members bring to the blend: how they differ, and what each learner family added."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from autoens.core.insights import Table
+from autoens.core.run import Summary
+from autoens.report.blocks import heat_table, panel, table
+from autoens.report.markup import NOTHING, Html
+from autoens.report.search import share_bar
+from autoens.report.wording import NO_FIGURE, figure, merit, metric_name, percent, short
+
+MOST_MEMBERS = 7
+MOST_FAMILIES = 12
+LIKENESS = (
+    (0.95, "much the same mistakes, so blending them adds little"),
+    (0.8, "similar but not identical mistakes, so blending cancels some of them"),
+    (-math.inf, "different mistakes, which is where blending helps most"),
+)
+
+
+def diversity(correlations: Table) -> Html:
+    names = list(correlations)[:MOST_MEMBERS]
+    if len(names) < 2:
+        return NOTHING
+    matrix = np.array([correlations[name][: len(names)] for name in names], float)
+    pairs = matrix[np.triu_indices(len(names), 1)]
+    pairs = pairs[np.isfinite(pairs)]
+    if not len(pairs):
+        return NOTHING
+    palest = min(pairs.min(), 0.8)
+
+    def cell(value: float) -> tuple[float, str]:
+        return ((value - palest) / (1 - palest), f"{value:.2f}") if math.isfinite(value) else (0, NO_FIGURE)
+
+    cells = [
+        [(0, "") if row == at else cell(value) for at, value in enumerate(matrix[row])] for row in range(len(names))
+    ]
+    likeness = next(words for least, words in LIKENESS if pairs.mean() >= least)
+    footnote = "Each cell is the correlation of two members' errors, where 1 means identical."
+    if len(names) < len(correlations):
+        footnote += f" The {len(names)} heaviest of {len(correlations):,} members are shown."
+    content = heat_table("Member", [short(name, 24) for name in names], cells, numbered=True)
+    return panel("diversity", "How the members differ", f"The members make {likeness}.", content, footnote)
+
+
+def families(summary: Summary, found: Table) -> Html:
+    if not len(found.get("learner", ())):
+        return NOTHING
+    learners, weights = [short(learner) for learner in found["learner"]], found["weight"]
+    gains = [-merit(summary, change) for change in found["change_without"]]
+    rows = [
+        (learner, f"{tried:,}", figure(best), _signed(gain) if weight else "", share_bar(weight, max(weights)))
+        for learner, tried, best, gain, weight in zip(
+            learners, found["candidates"], found["best_score"], gains, weights, strict=True
+        )
+    ]
+    gain, most_missed = max(
+        ((gain, name) for gain, name in zip(gains, learners, strict=True) if gain > 0), default=(0, "")
+    )
+    reading = (
+        f"The family that would be missed most is {most_missed}: "
+        f"without it the {metric_name(summary)} is worse by {figure(gain, 2)}."
+        if gain
+        else f"The family with the largest say is {learners[np.argmax(weights)]}, at {percent(max(weights))}."
+    )
+    footnote = "Added is how much worse the blend scores without the family; it is small when others can stand in."
+    content = table(["Family", "Tried", "Best", "Added", "Weight"], rows[:MOST_FAMILIES])
+    return panel("families", "What each learner family added", reading, content, footnote)
+
+
+def _signed(gain: float) -> str:
+    return f"+{figure(gain, 2)}" if gain > 0 else figure(gain, 2)

@@ -1,0 +1,98 @@
+"""Numbers, names and metrics in words that need no training to read."""
+
+from __future__ import annotations
+
+import math
+
+from autoens.core.run import Summary
+from autoens.table.target import Target
+
+LONGEST_NAME = 48
+NO_FIGURE = "\N{EN DASH}"
+
+# Each metric's name in a sentence, and what it measures.
+METRICS = {
+    "roc_auc": ("AUC", "the chance of ranking a row that belongs to a class above one that does not"),
+    "average_precision": ("average precision", "the share of flagged rows that are right, averaged over cut-offs"),
+    "log_loss": ("log loss", "a penalty for giving the true class a low probability"),
+    "brier": ("Brier score", "the average squared error of the probabilities"),
+    "accuracy": ("accuracy", "the share of rows that get the right class"),
+    "balanced_accuracy": (
+        "balanced accuracy",
+        "the share of rows that get the right class, with classes counted alike",
+    ),
+    "f1": ("F1 score", "a balance between finding the rows of a class and avoiding false alarms"),
+    "precision": ("precision", "the share of flagged rows that are right"),
+    "recall": ("recall", "the share of the rows of a class that are found"),
+    "mcc": ("Matthews correlation", "the agreement between predicted and true classes"),
+    "rmse": ("RMSE", "the typical error in the target's own units, with large errors counting more"),
+    "mse": ("mean squared error", "the average of the squared errors"),
+    "mae": ("mean absolute error", "the average error in the target's own units"),
+    "r2": ("R²", "the share of the target's variation that is explained"),
+    "mape": ("MAPE", "the average error as a share of the true value"),
+    "rmsle": ("RMSLE", "the typical error on a logarithmic scale"),
+}
+
+
+def figure(value: float, digits: int = 4) -> str:
+    if not math.isfinite(value):
+        return NO_FIGURE
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:,.0f}"
+    return f"{value:#.{digits}g}".rstrip(".") if value else "0"
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or to nothing."""
+    if not math.isfinite(share):
+        return NO_FIGURE
+    if share > 1e4:
+        return ">1,000,000%"
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{round(100 * share):,}%"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.1f} s" if seconds >= 0.1 else "<0.1 s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def short(name: object, most: int = LONGEST_NAME) -> str:
+    """Cut in the middle, because long names tend to differ at their ends."""
+    text = str(name)
+    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) :]}"
+
+
+def named(name: object) -> str:
+    return f"“{short(name)}”"
+
+
+def series(words: list[str]) -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def class_name(target: Target, position: int) -> str:
+    assert target.classes is not None
+    return str(target.classes[position])
+
+
+def metric_name(summary: Summary) -> str:
+    return METRICS[summary.metric][0] if summary.metric in METRICS else short(summary.metric)
+
+
+def direction(summary: Summary) -> str:
+    return "higher is better" if summary.higher_is_better else "lower is better"
+
+
+def metric_meaning(summary: Summary) -> str:
+    meaning = METRICS[summary.metric][1] if summary.metric in METRICS else "the measure chosen for this run"
+    return f"{capital(metric_name(summary))} is {meaning}; {direction(summary)}."
+
+
+def merit(summary: Summary, score: float) -> float:
+    """The score, turned so that higher is better."""
+    return score if summary.higher_is_better else -score

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from autoens.core.task import TASK_KINDS, Task, TaskKind
 
 if TYPE_CHECKING:
     from autoens.metrics import Metric
+
+# Checked before any fit. "fractions" are classes or a target in [0, 1]; "parameters" are those of a linear model.
+Need: TypeAlias = Literal["held-out rows", "probabilities", "fractions", "parameters"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,3 +55,4 @@ class Combiner:
     tasks: tuple[TaskKind, ...] = TASK_KINDS
     description: str = ""
     options: tuple[str, ...] = ()  # the fields that it reads from the recipe's [combiner] table
+    needs: tuple[Need, ...] = ()

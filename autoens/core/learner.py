@@ -64,3 +64,6 @@ class Learner:
     description: str = ""
     weighted: bool = True  # whether it uses sample weights
     wants_source: bool = False  # whether it reads `rows.source`
+    probabilities: bool = True  # False if it gives only labels, as certainties
+    # For a linear model, whose parameters can be averaged: what keeps its penalty per row on a share of the rows.
+    on_share: Callable[[Params, float], Params] | None = None

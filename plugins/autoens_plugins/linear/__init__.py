@@ -14,7 +14,12 @@ def space(trial: BaseTrial) -> dict[str, Any]:
     return {"alpha": trial.suggest_float("alpha", 0.01, 300, log=True)}
 
 
+def on_share(params: dict[str, Any], share: float) -> dict[str, Any]:
+    return {"alpha": params["alpha"] * share}
+
+
 @autoens.hookimpl
 def autoens_learners() -> list[autoens.Learner]:
     fit = autoens.Deferred(f"{__name__}.fit:fit")
-    return [autoens.Learner("linear", fit, space, {"alpha": 3.0}, description="Ridge or logistic regression")]
+    description = "Ridge or logistic regression"
+    return [autoens.Learner("linear", fit, space, {"alpha": 3.0}, description=description, on_share=on_share)]

@@ -1,5 +1,13 @@
 from . import testing as testing
 from .adapters import from_sklearn as from_sklearn
+from .combine.blends import Logistic as Logistic
+from .combine.blends import LogOdds as LogOdds
+from .combine.blends import Votes as Votes
+from .combine.blends import two_sided as two_sided
+from .combine.mixture import average_parameters as average_parameters
+from .combine.mixture import fit_shard as fit_shard
+from .combine.mixture import mixture_weights as mixture_weights
+from .combine.mixture import shard_params as shard_params
 from .combine.pool import pool as pool
 from .combine.weighted import Weighted as Weighted
 from .core.blend import Blend as Blend
@@ -24,6 +32,8 @@ from .engine.workers import Workers as Workers
 from .estimators.auto import AutoEnsClassifier as AutoEnsClassifier
 from .estimators.auto import AutoEnsRegressor as AutoEnsRegressor
 from .hooks import hookimpl as hookimpl
+from .metrics import METRICS as METRICS
+from .metrics import Metric as Metric
 from .models.features import FeaturedTrees as FeaturedTrees
 from .models.features import Features as Features
 from .models.kernel import Kernel as Kernel
@@ -37,6 +47,7 @@ from .models.network import Network as Network
 from .models.network import embed as embed
 from .models.trees import Trees as Trees
 from .models.trees import at_most as at_most
+from .pipeline.stacking import stack as stack
 from .predictor import Predictor as Predictor
 from .predictor import load as load
 from .table.read import read_table as read_table

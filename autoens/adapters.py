@@ -11,13 +11,16 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from autoens.core.errors import AutoEnsError
-from autoens.core.learner import Job, Learner, Space
+from autoens.core.learner import Job, Learner, Params, Space
 from autoens.core.model import Model
 from autoens.core.rows import Array, Rows
 from autoens.core.task import TaskKind
 from autoens.models.linear import Constant
 
 Inputs: TypeAlias = Literal["dense", "filled", "source"]
+
+LINEAR_BASES = {"LinearModel", "LinearClassifierMixin", "BaseSGD", "_GeneralizedLinearRegressor"}
+SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor"}
 
 
 def matrix(rows: Rows, inputs: Inputs) -> Any:
@@ -30,7 +33,7 @@ def matrix(rows: Rows, inputs: Inputs) -> Any:
     return dense
 
 
-def _without_gaps(table: Any, rows: Rows) -> Any:
+def without_gaps(table: Any, rows: Rows) -> Any:
     """The caller's table with each missing number replaced by its column's median in training."""
     gaps = np.isnan(rows.numbers)
     if not gaps.any() or hasattr(table, "tocsr"):
@@ -55,7 +58,7 @@ class Foreign:
     def predict(self, rows: Rows) -> Array:
         table = matrix(rows, self.inputs)
         if self.inputs == "source" and not self.saw_gaps:
-            table = _without_gaps(table, rows)
+            table = without_gaps(table, rows)
         if not self.n_classes:
             return np.asarray(self.estimator.predict(table), np.float64).reshape(-1, 1)
         if self.classes is None:  # a regression on a 0/1 outcome
@@ -96,8 +99,10 @@ def from_sklearn(
         other_params=tuple(key for estimator in given for key in estimator.get_params()),
         tasks=tasks,
         description=description or " or ".join(type(estimator).__name__ for estimator in given),
-        weighted=all(_weight_argument(estimator) for estimator in given),
+        weighted=all(_takes_weights(_last_step(estimator)) or is_frozen(estimator) for estimator in given),
         wants_source=inputs == "source",
+        probabilities=classifier is None or classifier is regressor or hasattr(classifier, "predict_proba"),
+        on_share=partial(_on_share, given) if all(map(_is_linear, given)) else None,
     )
 
 
@@ -113,21 +118,53 @@ def from_estimator(name: str, estimator: Any) -> Learner:
     return replace(learner, tasks=("binary", "regression"))
 
 
-def _weight_argument(estimator: Any) -> str | None:
-    if hasattr(estimator, "steps"):
-        step, last = estimator.steps[-1]
-        inner = _weight_argument(last)
-        return inner and f"{step}__{inner}"
-    return "sample_weight" if "sample_weight" in inspect.signature(estimator.fit).parameters else None
+def is_frozen(estimator: Any) -> bool:
+    """Whether it is scikit-learn's wrapper of a fitted model, which is never fitted again."""
+    return type(estimator).__name__ == "FrozenEstimator"
+
+
+def _last_step(estimator: Any) -> Any:
+    return _last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
+
+
+def _takes_weights(estimator: Any) -> bool:
+    return hasattr(estimator, "fit") and "sample_weight" in inspect.signature(estimator.fit).parameters
+
+
+def _weight_arguments(estimator: Any) -> list[str]:
+    """In a pipeline, the weights go to every step that takes them."""
+    if hasattr(estimator, "steps") and not is_frozen(estimator):
+        return [f"{name}__{inner}" for name, step in estimator.steps for inner in _weight_arguments(step)]
+    return ["sample_weight"] if _takes_weights(estimator) else []
+
+
+def _lineage(estimator: Any) -> set[str]:
+    return {kind.__name__ for kind in type(estimator).__mro__}
+
+
+def _is_linear(estimator: Any) -> bool:
+    return not LINEAR_BASES.isdisjoint(_lineage(estimator))
+
+
+def _on_share(estimators: list[Any], params: Params, share: float) -> Params:
+    """`C`, and the `alpha` of some, weigh a penalty against the sum of the losses. The others' are per row already."""
+    settings = estimators[0].get_params() | params
+    if "C" in settings:
+        return {"C": settings["C"] / share}
+    summed = "alpha" in settings and not SUMMED_LOSSES.isdisjoint(_lineage(estimators[0]))
+    return {"alpha": settings["alpha"] * share} if summed else {}
 
 
 def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
     from sklearn.base import clone
 
     train = job.train
+    template = classifier if train.n_classes else regressor
+    if is_frozen(template):
+        every_class = np.arange(train.n_classes) if hasattr(template, "classes_") else None
+        return Foreign(template.estimator, inputs, train.n_classes, every_class)
     if train.n_classes and (train.y == train.y[0]).all():
         return Constant(train.base_rate)
-    template = classifier if train.n_classes else regressor
     # Some libraries insist on classes numbered without gaps.
     present, y = np.unique(train.y, return_inverse=True) if train.n_classes else (None, train.y)
 
@@ -138,8 +175,8 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
         threaded = {key: 1 for key in settings if key.endswith("n_jobs") and settings[key] not in (None, 1)}
         if changes := unseeded | threaded | job.params:
             estimator.set_params(**changes)
-        argument = None if train.weight is None else _weight_argument(estimator)
-        estimator.fit(matrix(train.rows, inputs), y, **({argument: train.weight} if argument else {}))
+        weights = {} if train.weight is None else dict.fromkeys(_weight_arguments(estimator), train.weight)
+        estimator.fit(matrix(train.rows, inputs), y, **weights)
         classes = present if hasattr(estimator, "classes_") else None
         return Foreign(estimator, inputs, train.n_classes, classes, bool(np.isnan(train.rows.numbers).any()))
 

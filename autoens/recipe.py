@@ -6,7 +6,7 @@ import tomllib
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -20,6 +20,9 @@ Positive = Annotated[float, Field(gt=0)]
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+Table = TypeVar("Table", bound=_Table)
 
 
 class LearnerSpec(_Table):
@@ -37,6 +40,9 @@ class PlanSpec(_Table):
     folds: Count | Literal["auto", "advised"] = "auto"  # 0 validates nothing
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = None
     refit: bool | None = None
+    subsets: Annotated[int, Field(gt=0)] | Literal["tree"] | None = None
+    mode: Literal["crossprod", "divisor"] = "crossprod"  # every learner on every subset, or one on each
+    subsample: Annotated[float, Field(gt=0, lt=1)] | None = None  # of each subset, for SAVGM
 
 
 class SearchSpec(_Table):
@@ -114,13 +120,20 @@ def load_recipe(source: Recipe | str | PathLike[str]) -> Recipe:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise AutoEnsError(f"recipe {source} is not valid TOML: {error}") from error
     except ValidationError as error:
-        raise AutoEnsError(f"recipe {source}: {_explain(error)}") from error
+        raise AutoEnsError(f"recipe {source}: {_explain(error, Recipe)}") from error
 
 
-def _explain(error: ValidationError) -> str:
+def validated(table: type[Table], fields: dict[str, Any]) -> Table:
+    """A recipe, or a table of one, that was given from Python."""
+    try:
+        return table.model_validate(fields)
+    except ValidationError as error:
+        raise AutoEnsError(_explain(error, table)) from error
+
+
+def _explain(error: ValidationError, table: Any) -> str:
     """The first mistake, by its field. A misspelt field comes first, because it also causes a missing one."""
     problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    table: Any = Recipe
     path: list[str] = []
     for step in problems[0]["loc"]:
         if isinstance(step, int):

@@ -7,18 +7,23 @@ import numbers
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from autoens.adapters import from_estimator
+from autoens.combine.mixture import fit_shard
 from autoens.core.blend import Combiner
 from autoens.core.errors import AutoEnsError, unknown
 from autoens.core.learner import Learner
 from autoens.core.machine import usable_cores
+from autoens.core.rows import Array
 from autoens.core.task import TaskKind
 from autoens.engine.fit import LOG_TARGET
-from autoens.recipe import LearnerSpec, Recipe
+from autoens.recipe import LearnerSpec, Recipe, validated
 from autoens.registry import registry
+
+COMMON_OPTIONS = ("layers", "clip")  # of every combiner; see `autoens.pipeline.combining`
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Settings:
     own_learners: dict[str, Learner] = field(default_factory=dict)  # the caller's estimators, by their recipe names
     metric: Any = None
     cv: Any = None
+    subsets: Array | None = None  # the caller's own label for each row
     budget: float | None = None
     stop_early: bool = False  # end the search once it gains nothing, even with time left
     jobs: int | None = -1
@@ -55,8 +61,12 @@ class Settings:
         jobs = 1 if self.jobs is None else int(self.jobs)
         return max(1, min(usable_cores(), jobs if jobs > 0 else usable_cores() + 1 + jobs))
 
+    @property
+    def averages_parameters(self) -> bool:
+        return "parameters" in self.combiner().needs
+
     def with_learners(self, given: Sequence[Any] | None) -> Settings:
-        """In place of the recipe's: plugin names, Learners, estimators, or (name, estimator) pairs."""
+        """In place of the recipe's: plugin names, recipe entries, Learners, estimators, or (name, estimator) pairs."""
         if given is None:
             return self
         if isinstance(given, str) or not isinstance(given, Sequence) or not given:
@@ -64,8 +74,8 @@ class Settings:
         specs, own, seen = [], {}, Counter[str]()
         for item in given:
             label, item = item if isinstance(item, tuple) and len(item) == 2 else (None, item)
-            if isinstance(item, str) and label is None:
-                specs.append(LearnerSpec(name=item))
+            if isinstance(item, str | dict) and label is None:
+                specs.append(validated(LearnerSpec, item if isinstance(item, dict) else {"name": item}))
                 continue
             learner = registry().learner(item) if isinstance(item, str) else item
             name = str(label or (learner.name if isinstance(learner, Learner) else _name_of(learner)))
@@ -93,12 +103,15 @@ class Settings:
             listed = {learner.name for _, learner in pairs}
             others = [registry().learners[name] for name in registry().third_party_learners if name not in listed]
             pairs += [(LearnerSpec(name=other.name), other) for other in others if not kind or kind in other.tasks]
+        if self.averages_parameters:
+            return [(spec, replace(learner, fit=partial(fit_shard, learner))) for spec, learner in pairs]
         return pairs
 
     def combiner(self, kind: TaskKind | None = None) -> Combiner:
         combiner = registry().combiner(self.recipe.combiner.method)
-        if strange := [name for name in self.recipe.combiner.options if name not in combiner.options]:
-            raise unknown(f"field of the {combiner.name} combiner", strange[0], ["method", *combiner.options])
+        known = ["method", *combiner.options, *COMMON_OPTIONS]
+        if strange := [name for name in self.recipe.combiner.options if name not in known]:
+            raise unknown(f"field of the {combiner.name} combiner", strange[0], known)
         if kind and kind not in combiner.tasks:
             raise AutoEnsError(f"the combiner {combiner.name} does not do {kind} tasks")
         return combiner

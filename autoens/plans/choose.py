@@ -11,6 +11,7 @@ from autoens.core.errors import AutoEnsError
 from autoens.core.task import Task
 from autoens.plans import splits
 from autoens.plans.plan import Plan
+from autoens.plans.subsets import random_subsets, with_subsets, with_tree_subsets
 
 if TYPE_CHECKING:
     from autoens.recipe import PlanSpec
@@ -27,7 +28,7 @@ def seconds_per_row(task: Task) -> float:
 
 def advised_folds(task: Task) -> int:
     """By effective sample size, after Phillips, van der Laan, Lee and Gruber (2023)."""
-    size = len(np.unique(task.units))
+    size = len(task) if task.groups is None else len(np.unique(task.groups))
     if task.n_classes:
         counts = np.bincount(task.y)
         size = min(size, 5 * int(counts[counts > 0].min()))
@@ -37,6 +38,15 @@ def advised_folds(task: Task) -> int:
 
 def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:
     """`cv`, the caller's count or splitter, overrules the recipe."""
+    plan = _validation(task, spec, cv, core_seconds, seed)
+    if spec.subsets is None:
+        return plan
+    if spec.subsets == "tree":
+        return with_tree_subsets(plan)
+    return with_subsets(plan, random_subsets(task, spec.subsets, seed), spec.subsample)
+
+
+def _validation(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:
     refit = bool(spec.refit) or task.time is not None
     if cv is not None and not isinstance(cv, int | np.integer):
         given = splits.from_splitter(cv, task)
@@ -55,7 +65,7 @@ def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: 
         if isinstance(count, str):
             count = min(units, advised_folds(task) if count == "advised" else 8 if len(task) < 2_500 else 5)
         if not 2 <= count <= units:
-            what = "rows" if task.groups is None else "groups"
+            what = splits.unit_name(task)
             raise AutoEnsError(f"cannot make {count} folds of {units} {what}: it takes at least 2, with one in each")
         parts = splits.folds(task, count, seed)
         description = f"{len(parts)} folds"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from autoens.core.rows import Array
 from autoens.core.task import Task
 from autoens.plans import splits
 from autoens.plans.splits import Split
+
+if TYPE_CHECKING:
+    from autoens.models.trees import Trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +26,14 @@ class Plan:
     seed: int = 0
     repeatable: bool = False  # whether other random folds may be drawn
     holdout: float | None = None
-    subsets: Array | None = None  # each row's subset, for Subsemble
-    _recent: dict[int, list[Split]] = field(default_factory=dict, repr=False)
+    subsets: Array | None = None  # each row's subset, for Subsemble and the average mixtures
+    subsample: Array | None = None  # the rows that are also in their subset's subsample, for SAVGM
+    partition: Trees | None = None  # the tree whose leaves gave the subsets
+    _recent: dict[int, list[Split]] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.task)
 
     @property
     def n_folds(self) -> int:
@@ -33,6 +43,17 @@ class Plan:
     def n_fits(self) -> int:
         """Per candidate. The refit, if any, is the last."""
         return self.n_folds + self.refit
+
+    @cached_property
+    def n_subsets(self) -> int:
+        return 1 if self.subsets is None else int(self.subsets.max()) + 1
+
+    @cached_property
+    def sizes(self) -> Array:
+        """The rows of each subset, and then of each subsample, which are numbered on from the subsets."""
+        assert self.subsets is not None
+        parts = [self.subsets] if self.subsample is None else [self.subsets, self.subsets[self.subsample]]
+        return np.concatenate([np.bincount(part, minlength=self.n_subsets) for part in parts])
 
     @cached_property
     def predicted(self) -> Array:
@@ -45,15 +66,24 @@ class Plan:
     def splits(self, repeat: int = 0) -> list[Split]:
         if not (repeat and self.repeatable):
             return self.first
-        if repeat not in self._recent:
-            if len(self._recent) > 3:
-                del self._recent[next(iter(self._recent))]
-            self._recent[repeat] = splits.folds(self.task, self.n_folds, (self.seed, repeat), self.subsets)
-        return self._recent[repeat]
+        if (drawn := self._recent.get(repeat)) is None:
+            for stale in list(self._recent)[:-3]:
+                self._recent.pop(stale, None)  # the threads of a cluster's worker share one plan
+            drawn = self._recent[repeat] = splits.folds(self.task, self.n_folds, (self.seed, repeat), self.subsets)
+        return drawn
 
     def rows(self, fit: int, repeat: int = 0, subset: int | None = None) -> tuple[Array, Array | None]:
         """The rows to learn from and to predict. A subset's model predicts the whole fold."""
         train, valid = self.splits(repeat)[fit] if fit < self.n_folds else (np.arange(len(self.task)), None)
         if subset is not None and self.subsets is not None:
-            train = train[self.subsets[train] == subset]
+            train = train[self.subsets[train] == subset % self.n_subsets]
+            if self.subsample is not None and subset >= self.n_subsets:
+                train = train[self.subsample[train]]
         return train, valid
+
+    def tasks(self, fit: int, repeat: int, subset: int | None, most: int | None, seed: int) -> tuple[Task, Task | None]:
+        """The same as tasks, with at most `most` rows to learn from."""
+        train, valid = self.rows(fit, repeat, subset)
+        if most is not None and most < len(train):
+            train = np.sort(np.random.default_rng(seed).choice(train, most, replace=False))
+        return self.task.take(train), None if valid is None else self.task.take(valid)

@@ -43,6 +43,15 @@ def turns(task: Task, seed: int | tuple[int, ...], within: Array | None = None) 
     return turn[unit]
 
 
+def evenly(turn: Array, share: float) -> Array:
+    """Which rows have one of an evenly spaced share of the turns."""
+    return np.floor((turn + 1) * share + 1e-9) > np.floor(turn * share + 1e-9)
+
+
+def unit_name(task: Task) -> str:
+    return "rows" if task.groups is None else "groups"
+
+
 def by_labels(fold: Array) -> list[Split]:
     return [Split(np.flatnonzero(fold != label), np.flatnonzero(fold == label)) for label in range(fold.max() + 1)]
 
@@ -57,8 +66,7 @@ def folds(task: Task, count: int, seed: int | tuple[int, ...], within: Array | N
 def holdout(task: Task, share: float, seed: int) -> list[Split]:
     if task.time is not None:
         return _forward(task, np.array([1 - share]), seed)
-    turn = turns(task, seed)
-    held = np.floor((turn + 1) * share + 1e-9) > np.floor(turn * share + 1e-9)
+    held = evenly(turns(task, seed), share)
     return [Split(np.flatnonzero(~held), np.flatnonzero(held))]
 
 

@@ -1,0 +1,125 @@
+"""Blends other than a weighted sum, as the plain data that an archive holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from autoens.core.blend import Blend
+from autoens.core.ensemble import softmax
+from autoens.core.model import Model, storable
+from autoens.core.rows import Array, Layout, Rows
+
+TRIM = 0.001  # how far probabilities are kept from 0 and 1 before their log odds are taken
+
+
+def two_sided(values: Array) -> Array:
+    """A column of fractions as the probabilities of two classes."""
+    return values if values.shape[-1] > 1 else np.concatenate([1 - values, values], axis=-1)
+
+
+def as_columns(predictions: Array) -> Array:
+    """Candidates x rows x width as a table to learn from. Of two classes, the second says it all."""
+    return np.hstack(list(predictions[:, :, 1:] if predictions.shape[2] == 2 else predictions))
+
+
+def _weighted_sum(weights: Array, terms: Array) -> Array:
+    return np.einsum("m,mrk->rk", weights[weights != 0], terms)
+
+
+@storable("log-odds")
+@dataclass(frozen=True, eq=False)
+class LogOdds:
+    """A weighted sum of the log odds of classes, or of an outcome in [0, 1]."""
+
+    weights: Array
+
+    @staticmethod
+    def terms(predictions: Array) -> Array:
+        return np.log(np.clip(two_sided(predictions), TRIM, 1 - TRIM))
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        return softmax(_weighted_sum(self.weights, self.terms(predictions)))[:, -predictions.shape[2] :]
+
+
+@storable("logistic-blend")
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    """A logistic regression on the probabilities themselves."""
+
+    weights: Array
+    intercept: Array  # per class
+
+    @staticmethod
+    def terms(predictions: Array) -> Array:
+        """For two classes only the second is scored, so that a weight is the usual coefficient."""
+        return predictions * [0, 1] if predictions.shape[2] == 2 else predictions
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        return softmax(_weighted_sum(self.weights, self.terms(predictions)) + self.intercept)
+
+
+@storable("votes")
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Each class's share of the members' votes."""
+
+    weights: Array
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        votes = predictions.argmax(axis=2)[:, :, None] == np.arange(predictions.shape[2])
+        return _weighted_sum(self.weights, votes)
+
+
+@storable("clipped")
+@dataclass(frozen=True, eq=False)
+class Clipped:
+    """Keeps the members' predictions, and their blend, within a range."""
+
+    blend: Blend
+    low: float
+    high: float
+
+    @property
+    def weights(self) -> Array:
+        return self.blend.weights
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        return self.blend.combine(predictions.clip(self.low, self.high), rows).clip(self.low, self.high)
+
+
+@storable("by-leaf")
+@dataclass(frozen=True, eq=False)
+class ByLeaf:
+    """A blend for each leaf of a tree."""
+
+    partition: Model  # predicts each row's leaf
+    blends: tuple[Blend, ...]
+
+    @property
+    def weights(self) -> Array:
+        return np.abs([blend.weights for blend in self.blends]).mean(axis=0)
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        leaves, members = self.partition.predict(rows)[:, 0], self.weights != 0
+        combined = np.empty(predictions.shape[1:])
+        for leaf, blend in enumerate(self.blends):
+            if (here := np.flatnonzero(leaves == leaf)).size:
+                combined[here] = blend.combine(predictions[blend.weights[members] != 0][:, here], rows.take(here))
+        return combined
+
+
+@storable("layer")
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Models that read the members' predictions, and the blend of what they make of them."""
+
+    weights: Array  # equal, since every member is read
+    layout: Layout
+    models: tuple[Model, ...]
+    blend: Blend
+
+    def combine(self, predictions: Array, rows: Rows) -> Array:
+        table = Rows.of_numbers(as_columns(predictions), self.layout)
+        return self.blend.combine(np.array([model.predict(table) for model in self.models], np.float64), rows)

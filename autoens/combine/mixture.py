@@ -1,0 +1,80 @@
+"""AVGM and SAVGM (Zhang, Duchi and Wainwright 2013): one linear model per shard, and the mean of their parameters."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from autoens.adapters import Foreign, without_gaps
+from autoens.core.errors import AutoEnsError
+from autoens.core.learner import Job, Learner, Params
+from autoens.core.model import Model
+from autoens.core.rows import Array
+from autoens.core.task import Task
+from autoens.models.linear import Constant, Linear
+
+STAND_IN_ROWS = 8
+
+
+def shard_params(learner: Learner, params: Params, share: float) -> Params:
+    """The parameters that give this share of the rows the same penalty per row as all rows would have."""
+    if learner.on_share is None:
+        raise AutoEnsError(f"the learner {learner.name} has no parameters to average; use a linear or logistic model")
+    return params | learner.on_share({**learner.defaults, **params}, share)
+
+
+def fit_shard(learner: Learner, job: Job) -> Model:
+    """A model with the same parameters as any other shard's, whichever classes and gaps this one has."""
+    train = _with_every_class(job.train)
+    if train.rows.source is not None:
+        train = replace(train, rows=replace(train.rows, source=without_gaps(train.rows.source, train.rows)))
+    model = learner.fit(replace(job, train=train))
+    return replace(model, saw_gaps=False) if isinstance(model, Foreign) else model
+
+
+def _with_every_class(task: Task) -> Task:
+    """An absent class would have infinite parameters, so it gets half a row, spread over a few typical ones."""
+    absent = np.setdiff1d(np.arange(task.n_classes), task.y) if task.n_classes else []
+    if not len(absent):
+        return task
+    stand_ins = np.tile(np.linspace(0, len(task) - 1, STAND_IN_ROWS).astype(int), len(absent))
+    weight = np.ones(len(task)) if task.weight is None else task.weight
+    return replace(
+        task.take(np.append(np.arange(len(task)), stand_ins)),
+        y=np.append(task.y, np.repeat(absent, STAND_IN_ROWS)),
+        weight=np.append(weight, np.full(len(stand_ins), weight.mean() / 2 / STAND_IN_ROWS)),
+    )
+
+
+def mixture_weights(sizes: Array, is_subsample: Array) -> Array:
+    """Each fit's weight, from its count of rows. With subsamples of ratio r, this is (t1 - r t2) / (1 - r)."""
+    if is_subsample.all() or not is_subsample.any():
+        return sizes / sizes.sum()
+    whole, sampled = sizes[~is_subsample], sizes[is_subsample]
+    ratio = sampled.mean() / whole.mean()
+    if ratio >= 1:
+        raise AutoEnsError("the subsamples are as large as their shards; use fewer shards or a smaller subsample")
+    return sizes * np.where(is_subsample, -ratio / sampled.sum(), 1 / whole.sum()) / (1 - ratio)
+
+
+def average_parameters(models: Sequence[Any], weights: Array) -> Model:
+    def mean(owners: Sequence[Any], name: str) -> Any:
+        parts = [getattr(owner, name) for owner in owners]
+        if len({np.shape(part) for part in parts}) > 1:
+            raise AutoEnsError("the shards' models have different columns, so their parameters cannot be averaged")
+        return None if parts[0] is None else np.tensordot(weights, parts, 1)[()]
+
+    first = models[0]
+    if isinstance(first, Linear):
+        return replace(first, **{name: mean(models, name) for name in ("weights", "bias", "word_weights")})
+    if isinstance(first, Foreign):
+        estimators, averaged = [model.estimator for model in models], copy.copy(first.estimator)
+        averaged.coef_, averaged.intercept_ = mean(estimators, "coef_"), mean(estimators, "intercept_")
+        return replace(first, estimator=averaged)
+    if isinstance(first, Constant):  # a table with no usable column
+        return replace(first, prediction=np.mean([model.prediction for model in models], axis=0))
+    raise AutoEnsError(f"a {type(first).__name__} model has no parameters to average")

@@ -22,7 +22,7 @@ def headline(prepared: Prepared) -> str:
     target, used = prepared.target, sum(kind != "ignored" for kind in prepared.schema.kinds.values())
     return (
         f"Target: {target.name} ({target.kind}: {target.reason}). "
-        f"{len(prepared.task):,} rows, {used:,} column{'s' * (used != 1)}."
+        f"{prepared.n_rows:,} rows, {used:,} column{'s' * (used != 1)}."
     )
 
 
@@ -37,7 +37,7 @@ def as_json(prepared: Prepared) -> dict[str, Any]:
     return {
         "target": prepared.target.name,
         "task": prepared.target.kind,
-        "rows": len(prepared.task),
+        "rows": prepared.n_rows,
         "columns": columns,
     }
 

@@ -73,16 +73,14 @@ def run_fit(shared: Shared, order: Order) -> Fit:
     learn = learner.fit.load() if isinstance(learner.fit, Deferred) else learner.fit
     started = time.time()
     seed = int(np.random.SeedSequence([candidate.seed, order.fit]).generate_state(1)[0] >> 1)
-    train, valid = shared.plan.rows(order.fit, candidate.repeat, candidate.subset)
-    if candidate.rows is not None and candidate.rows < len(train):
-        train = np.sort(np.random.default_rng(seed).choice(train, candidate.rows, replace=False))
+    train, valid = shared.plan.tasks(order.fit, candidate.repeat, candidate.subset, candidate.rows, seed)
     if not len(train):
         raise AutoEnsError("a fold has no rows to learn from")
     params = {**learner.defaults, **candidate.params}
     stop = candidate.stops[order.fit] if order.fit < len(candidate.stops) else 0
     job = Job(
-        train=task.take(train),
-        valid=None if valid is None else task.take(valid),
+        train=train,
+        valid=valid,
         params=params,
         seed=seed,
         loss=shared.loss,

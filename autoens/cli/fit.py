@@ -5,19 +5,21 @@ from __future__ import annotations
 import math
 import shlex
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from autoens import pipeline
+from autoens import parts, pipeline
 from autoens.cli.output import check_writable, figure, print_json, print_table, printable, tell
 from autoens.cli.progress import Progress
 from autoens.cli.table import as_json, headline, prepared_from
 from autoens.core.run import Summary
+from autoens.parts.source import of_folder
 from autoens.pipeline.settings import Settings
 from autoens.recipe import load_recipe
 from autoens.table.prepare import Prepared
-from autoens.table.read import read_cells
+from autoens.table.read import Cells, read_cells
 
 DEFAULT_BUDGET = 60.0
 SHOWN_MEMBERS = 8
@@ -51,19 +53,16 @@ def fit(arguments: Namespace) -> None:
     journal = out.with_name(f"{out.name}.partial") if out.is_file() or not out.exists() else None
     settings = replace(settings, journal=journal, resume=arguments.resume, listeners=(Progress(),))
     check_writable(out, [arguments.data], ROOM_FOR_A_MODEL)
-    unread, understood, said = [read_cells(arguments.data)], dict[str, Any](), set[str]()
-
-    def prepare(source: bool) -> Prepared:
-        prepared = prepared_from(unread.pop(), arguments, source)  # popped, so that the text is freed
-        understood.update(as_json(prepared))
-        return prepared
+    understood, said = dict[str, Any](), set[str]()
 
     def announce(prepared: Prepared) -> None:
         for line in (headline(prepared), *prepared.notes):
             tell(line)
+        understood.update(as_json(prepared))
         said.update(prepared.notes)
 
-    result = pipeline.fit(prepare, settings, announce)
+    in_parts = arguments.data.is_dir() and parts.suits(settings)
+    result = (_fit_in_parts if in_parts else _fit_whole)(arguments, settings, announce)
     summary = result.predictor.summary
     result.predictor.save(out)
     if result.training.journal:
@@ -81,6 +80,17 @@ def fit(arguments: Namespace) -> None:
     if summary.interrupted:
         tell("Interrupted: this is the best ensemble so far.")
         raise KeyboardInterrupt
+
+
+def _fit_whole(arguments: Namespace, settings: Settings, announce: Callable[[Prepared], None]) -> pipeline.Result:
+    unread = [read_cells(arguments.data)]  # popped, so that the text is freed
+    return pipeline.fit(lambda source: prepared_from(unread.pop(), arguments, source), settings, announce)
+
+
+def _fit_in_parts(arguments: Namespace, settings: Settings, announce: Callable[[Prepared], None]) -> pipeline.Result:
+    parts.refuse({"--group": arguments.group, "--time": arguments.time})
+    table = of_folder(arguments.data, arguments.target, arguments.weight)
+    return parts.fit(table, lambda rows, source: prepared_from(Cells(rows, []), arguments, source), settings, announce)
 
 
 def _print_result(summary: Summary) -> None:

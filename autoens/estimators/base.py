@@ -15,6 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from autoens import pipeline
 from autoens.core.rows import Array
 from autoens.engine.process import dismiss_idle
+from autoens.parts import fit_lazy_frame
+from autoens.parts.source import is_lazy
 from autoens.pipeline.settings import Settings
 from autoens.predictor import Predictor
 from autoens.table.prepare import prepare
@@ -47,9 +49,11 @@ class EnsembleEstimator(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         """Rows pair by position. After Ctrl-C the best ensemble so far is kept, and the interrupt goes on its way."""
         given = {"task": self._task, "kinds": getattr(self, "column_kinds", None), "groups": groups, "time": time}
-        result = pipeline.fit(
-            lambda source: prepare(X, y, weight=sample_weight, source=source, **given), self._settings()
-        )
+        settings = self._settings()
+        if is_lazy(X):
+            result = fit_lazy_frame(X, y, sample_weight, settings, given)
+        else:
+            result = pipeline.fit(lambda source: prepare(X, y, weight=sample_weight, source=source, **given), settings)
         self._keep(result)
         names = result.predictor.schema.names
         self.n_features_in_ = len(names)

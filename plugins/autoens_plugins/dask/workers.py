@@ -69,7 +69,7 @@ class DaskWorkers:
         deadline = time.time() + FIRST_WORKER_SECONDS
         while not (present := self._client.nthreads()):
             if time.time() > deadline:
-                address = self._client.scheduler.address
+                address = self._client.scheduler_info()["address"]
                 raise AutoEnsError(f"the Dask scheduler has no workers; start some with: dask worker {address}")
             time.sleep(ROLL_CALL_SECONDS)
         return present

@@ -1,0 +1,56 @@
+"""Subsemble and the average mixtures on a table that no single process holds.
+
+The driver sees two bounded samples: one settles the column kinds, and one is held out for the combiner and the score.
+Each fit reads its own shard from the parts, on its worker. All else is the ordinary pipeline.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from autoens import pipeline
+from autoens.core.errors import AutoEnsError
+from autoens.parts.planning import Prepare, plan_in_parts
+from autoens.parts.source import TARGET, WEIGHT, PartedTable, is_lazy, of_lazy_frame
+from autoens.pipeline.settings import Settings
+from autoens.table.prepare import Prepared, prepare
+
+
+def suits(settings: Settings) -> bool:
+    """Whether no step of the recipe needs all the rows at once."""
+    recipe = settings.recipe
+    return isinstance(recipe.plan.subsets, int) and not (recipe.search or recipe.distil) and settings.subsets is None
+
+
+def refuse(options: dict[str, Any]) -> None:
+    if given := [name for name, value in options.items() if value is not None]:
+        raise AutoEnsError(
+            f"{given[0]} cannot be used on a table in parts, whose rows are held out at random; "
+            "give the table as one file or frame"
+        )
+
+
+def fit(
+    table: PartedTable, prepare: Prepare, settings: Settings, announce: Callable[[Prepared], object] = id
+) -> pipeline.Result:
+    """As `pipeline.fit`, but `prepare` is also given the sample of rows to go by."""
+    return pipeline.carry_out(partial(plan_in_parts, table, prepare, settings), settings, announce)
+
+
+def fit_lazy_frame(X: Any, y: Any, weight: Any, settings: Settings, given: dict[str, Any]) -> pipeline.Result:
+    """`given` holds the other arguments of `prepare`. A recipe that needs all the rows computes the frame whole."""
+    if not suits(settings):
+        whole = given | {"X": X, "y": y, "weight": weight}
+        whole = {name: value.compute() if is_lazy(value) else value for name, value in whole.items()}
+        return pipeline.fit(lambda source: prepare(source=source, **whole), settings)
+    refuse({"groups": given["groups"], "time": given["time"], "cv": settings.cv})
+
+    def prepare_sample(sample: pd.DataFrame, source: bool) -> Prepared:
+        features = sample.drop(columns=[TARGET, WEIGHT], errors="ignore")
+        return prepare(features, sample[TARGET].rename(y.name), weight=sample.get(WEIGHT), source=source, **given)
+
+    return fit(of_lazy_frame(X, y, weight), prepare_sample, settings)

@@ -1,0 +1,90 @@
+"""Two passes over the parts that tell the driver all it learns of their rows: counts, then two bounded samples."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from autoens.core.errors import AutoEnsError
+from autoens.core.rows import Array
+from autoens.engine.workers import Workers
+from autoens.parts.source import PartedTable
+from autoens.table.limits import MAX_CLASSES
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    """Counts of the rows that have a target."""
+
+    rows: Array  # per part
+    labels: pd.DataFrame | None  # parts x target values; None if there are too many values to be classes
+
+    @property
+    def total(self) -> int:
+        return int(self.rows.sum())
+
+    def counts(self, by_label: bool) -> Array:
+        return self.labels.to_numpy() if by_label and self.labels is not None else self.rows[:, None]
+
+
+@dataclass(frozen=True)
+class Draw:
+    """The rows whose lots lie between two bounds. Every row has a lot from 0 to 1 that any worker can work out."""
+
+    seed: int
+    low: float
+    high: float
+
+    def frames(self, table: PartedTable, part: int) -> Iterator[pd.DataFrame]:
+        lottery = np.random.default_rng([self.seed, part])
+
+        def choose(count: int) -> Array:
+            lots = lottery.random(count)
+            return np.flatnonzero((self.low <= lots) & (lots < self.high))
+
+        return table.parts[part].read(choose)
+
+
+def take_census(table: PartedTable, workers: Workers) -> Census:
+    counted = _on_workers(workers, _count, range(len(table.parts)))
+    rows, labels = np.array([count for count, _ in counted]), [found for _, found in counted]
+    few = len(set().union(*labels)) <= MAX_CLASSES
+    return Census(rows, pd.DataFrame(labels).fillna(0) if few else None)
+
+
+def _count(table: PartedTable, part: int) -> tuple[int, Counter[Any]]:
+    """Labels are counted only until there are too many."""
+    rows, labels = 0, Counter[Any]()
+    for frame in table.parts[part].read(np.arange, only=table.target):
+        rows += int(frame[table.target].count())
+        if len(labels) <= MAX_CLASSES:
+            counts = frame[table.target].value_counts()
+            labels.update(counts[counts > 0].head(MAX_CLASSES + 1).to_dict())
+    return rows, labels
+
+
+def sample(table: PartedTable, draw: Draw, workers: Workers) -> pd.DataFrame:
+    pieces = _on_workers(workers, _gather, [(draw, part) for part in range(len(table.parts))])
+    return stacked(frame for piece in pieces for frame in piece)
+
+
+def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    if filled := [frame for frame in frames if len(frame)]:  # an empty frame's types may be mere guesses
+        return pd.concat(filled, ignore_index=True)
+    raise AutoEnsError("the parts have too few rows for this plan")
+
+
+def _gather(table: PartedTable, order: tuple[Draw, int]) -> list[pd.DataFrame]:
+    draw, part = order
+    return list(draw.frames(table, part))
+
+
+def _on_workers(workers: Workers, function: Callable[[PartedTable, Any], Result], each: Iterable[Any]) -> list[Result]:
+    return [call.result() for call in [workers.submit(function, argument) for argument in each]]

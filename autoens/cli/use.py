@@ -15,8 +15,7 @@ from autoens.cli.output import check_writable, figure, print_json, print_table, 
 from autoens.core.errors import AutoEnsError
 from autoens.predictor import load
 from autoens.store.archive import replacing
-from autoens.table.prepare import read_weights as read_weights
-from autoens.table.prepare import read_labels
+from autoens.table.prepare import read_labels, read_weights
 from autoens.table.read import iter_cells
 from autoens.table.target import find_column
 from autoens.table.write import write_csv

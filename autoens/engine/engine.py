@@ -107,7 +107,8 @@ class Engine:
         # A candidate counts only with all its fits, so each leaves time for those after it.
         waves = math.ceil(max(plan.n_folds - fit, 0) / self.workers.slots) + plan.refit
         seconds = min(attempt.allowance, max(timetable.left / waves, 0.05))
-        until = timetable.end if self._any_finished else timetable.last_chance
+        # Even the first model must be told to stop while there is still time to hand it in.
+        until = timetable.end if self._any_finished else (timetable.end + timetable.last_chance) / 2
         return Order(attempt.candidate, fit, seconds, until, attempt.chosen() if fit == plan.n_folds else {})
 
     def _land(self, future: Future[Fit]) -> None:

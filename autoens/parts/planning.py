@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
@@ -12,38 +10,35 @@ import numpy as np
 import pandas as pd
 
 from autoens.core.errors import AutoEnsError
-from autoens.core.run import Run
 from autoens.engine.workers import Workers
+from autoens.parts.pacing import PacedMenu
 from autoens.parts.plan import Encoding, ShardPlan
 from autoens.parts.shards import deal, shards_needed
 from autoens.parts.source import PartedTable
 from autoens.parts.survey import Census, Draw, sample, take_census
 from autoens.pipeline import Planned
-from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.planning import check_plan
 from autoens.pipeline.settings import Settings
 from autoens.plans.splits import Split
 from autoens.recipe import Recipe
+from autoens.search.menu import Menu
 from autoens.table.prepare import Prepared
 
 Prepare: TypeAlias = Callable[[pd.DataFrame, bool], Prepared]
 
 FEWEST_ROWS = 500
 HELD_SHARE = 0.1
-MOST_SAMPLED, FEWEST_SAMPLED = 100_000, 2000
+FEWEST_SAMPLED, MOST_SAMPLED, MOST_HELD = 2000, 100_000, 50_000
 SAMPLE_CELLS, LEVEL_ONE_CELLS = 3_000_000, 10_000_000
-LEARNING_SHARE = 0.75  # of a fit's time; the rest allows for slow cores, and for the blend
 
 
-def plan_in_parts(
-    table: PartedTable, prepare: Prepare, settings: Settings, run: Run, workers: Workers, source: bool
-) -> Planned:
+def plan_in_parts(table: PartedTable, prepare: Prepare, settings: Settings, workers: Workers, source: bool) -> Planned:
     workers.share(table)
     census, spec, seed = take_census(table, workers), settings.recipe.plan, settings.seed
     if census.total < FEWEST_ROWS:
         raise AutoEnsError(f"{census.total} labelled rows are too few to fit in parts; give them as one file or frame")
     sampled = _share_for(SAMPLE_CELLS / table.width, census)
-    held = min(spec.holdout or HELD_SHARE, sampled)
+    held = min(spec.holdout or HELD_SHARE, sampled, MOST_HELD / census.total)
 
     # Categories come from other rows than the hold-out's, so that it meets as many unknown ones as new rows will.
     specimen = sample(table, Draw(seed, max(held, 1 - sampled), 1), workers)
@@ -52,9 +47,7 @@ def plan_in_parts(
 
     n_shards, n_candidates = _count_shards(settings.recipe, census.total * table.width)
     held = min(held, _share_for(LEVEL_ONE_CELLS / n_candidates / prepared.task.width, census))
-    started = time.time()
     holdout = encoding.task(sample(table, Draw(seed, 0, held), workers))
-    seconds_per_part = (time.time() - started) / math.ceil(len(table.parts) / workers.slots)
 
     shards = deal(census.counts(by_label=bool(holdout.n_classes)), n_shards, Draw(seed, held, 1))
     plan = ShardPlan(
@@ -71,7 +64,8 @@ def plan_in_parts(
     check_plan(plan, settings)
     notes = [f"Column kinds and categories were learned from a sample of {len(specimen):,} rows.", *prepared.notes]
     prepared = replace(prepared, task=holdout, notes=notes, kept=None, rows_elsewhere=census.total - len(holdout))
-    return Planned(prepared, plan, _paced(settings, plan, run, workers.slots, seconds_per_part))
+    paced = settings.budget and not settings.averages_parameters  # a hurried linear model would skip rows
+    return Planned(prepared, plan, PacedMenu if paced else Menu)
 
 
 def _share_for(rows: float, census: Census) -> float:
@@ -96,15 +90,3 @@ def _count_shards(recipe: Recipe, cells: int) -> tuple[int, int]:
         return count, count
     count = max(recipe.plan.subsets, needed)
     return count, count * learners
-
-
-def _paced(settings: Settings, plan: ShardPlan, run: Run, slots: int, seconds_per_part: float) -> Settings:
-    """Size each fit to its share of the budget. A booster that plans for few rounds beats one that is cut short."""
-    if run.budget is None or settings.averages_parameters:  # a hurried linear model would skip rows
-        return settings
-    waves = math.ceil(len(candidates_of(settings.learners(), plan, settings)) / slots)
-    seconds = (run.started + run.budget - time.time()) / waves
-    learning = max(seconds - seconds_per_part * len(plan.shards[0].parts), seconds / 4, 0.05)
-    effort = round(LEARNING_SHARE * learning, 2)
-    learners = [spec.model_copy(update={"effort": spec.effort or effort}) for spec in settings.recipe.learners]
-    return replace(settings, recipe=settings.recipe.model_copy(update={"learners": learners}))

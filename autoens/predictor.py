@@ -170,6 +170,24 @@ class Predictor:
         return pd.DataFrame(self.insights.families)
 
     @property
+    def oob_score_(self) -> float:
+        """Accuracy or R² on out-of-bag rows."""
+        return self._forest.oob_score
+
+    @property
+    def feature_importances_(self) -> pd.Series:
+        """Each column's share of the fall in impurity."""
+        shares = pd.Series(self._forest.importances, name="importance").reindex(range(self.schema.width), fill_value=0)
+        return shares.set_axis(list(self.schema.names))
+
+    @property
+    def _forest(self) -> Any:
+        models = [model for member in self.ensemble.members for model in member.models]
+        if len(models) > 1 or not hasattr(models[0], "oob_score"):
+            raise AttributeError("only a single forest that was refitted with oob_score = true has this")
+        return models[0]
+
+    @property
     def needs_trust(self) -> bool:
         """Whether its archive holds foreign code."""
         return holds_foreign_code(self)

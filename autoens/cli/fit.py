@@ -75,6 +75,8 @@ def fit(arguments: Namespace) -> None:
         print_json(understood | found | {"weights": summary.weights, "model": out, "run_id": result.run.tracking_id})
     else:
         _print_result(summary)
+        if math.isfinite(out_of_bag := getattr(result.predictor, "oob_score_", math.nan)):
+            print(f"Out-of-bag {'r2' if summary.task == 'regression' else 'accuracy'}: {figure(out_of_bag)}")
         model = shlex.quote(str(out)) + " --trust" * result.predictor.needs_trust
         print(printable(f"Saved {out}. Next: autoens predict {model} {shlex.quote(str(arguments.data))}"))
     if summary.interrupted:

@@ -22,6 +22,7 @@ from autoens.predictor import Predictor
 from autoens.table.prepare import prepare
 
 FORWARDED = ("leaderboard_", "weights_", "cv_score_", "cv_interval_", "importances_", "diversity_", "families_")
+OF_FORESTS = ("oob_score_", "feature_importances_")
 
 
 def seed_of(random_state: Any) -> int:
@@ -71,7 +72,7 @@ class EnsembleEstimator(BaseEstimator):
         return self.predictor_
 
     def __getattr__(self, name: str) -> Any:
-        if name in FORWARDED:
+        if name in FORWARDED + OF_FORESTS:
             return getattr(self._fitted, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterable, Mapping
 
 from autoens.report.markup import NOTHING, Html, joined, tag
+from autoens.report.wording import MULTIPLES
 
 ROUND_STEPS = (1, 2, 5, 10)
 MOST_STEPS = 6
 LABEL_ROOM = 34  # characters along the bottom of a chart on a phone
-MULTIPLES = ((1e9, "bn"), (1e6, "M"), (1e3, "k"))
 
 
 class Axis:

@@ -64,10 +64,17 @@ def _of_probabilities(target: Target, bands: Table) -> Html:
         across, up = "Predicted chance of the likeliest class", "Rows where it was right"
     reach = [0, min(1, 1.15 * max(*bands["predicted"], *bands["observed"]))]
     plot = Plot(Axis(across, reach, in_percent=True), Axis(up, reach, in_percent=True))
-    gap = _mean_gap(bands)
+    return panel("calibration", "Can the chances be believed?", _trust(bands), _against_diagonal(plot, bands, {}))
+
+
+def _trust(bands: Table) -> str:
+    gap, chances = _mean_gap(bands), np.clip(bands["predicted"], 0, 1)
+    size = f"an average gap of {100 * gap:.1f} percentage points"
+    standard_error = np.sqrt(chances * (1 - chances) / bands["rows"]).mean()
+    if CLOSE <= gap < standard_error:
+        return f"The predicted chances miss what happened by {size}, which luck explains with so few rows."
     match = "closely match" if gap < CLOSE else "roughly match" if gap < ROUGH else "are a poor guide to"
-    reading = f"The predicted chances {match} what happened, with an average gap of {100 * gap:.1f} percentage points."
-    return panel("calibration", "Can the probabilities be believed?", reading, _against_diagonal(plot, bands, {}))
+    return f"The predicted chances {match} what happened, with {size}."
 
 
 def _of_numbers(bands: Table) -> Html:

@@ -88,7 +88,7 @@ def progress(summary: Summary) -> Html:
         corners = [moment for moment in steps for _ in range(2)]
         plot.line([*corners[1:], end], [score for score in steps.values() for _ in range(2)])
         key["curve"] = "The blend so far"
-    reading = f"The best single candidate arrived after {duration(ranked[0].elapsed)} of a run of {duration(end)}."
+    reading = f"The best single candidate arrived after {duration(ranked[0].elapsed)}; the run took {duration(end)}."
     footnote = "These are the scores that the search steered by, so they flatter a little; the verdict allows for that."
     if len(shown) < len(ranked):
         footnote += f" Not shown: {counted(len(ranked) - len(shown), 'weaker candidate')}."

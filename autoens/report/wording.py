@@ -9,6 +9,7 @@ from autoens.table.target import Target
 
 LONGEST_NAME = 48
 NO_FIGURE = "\N{EN DASH}"
+MULTIPLES = ((1e9, "bn"), (1e6, "M"), (1e3, "k"))
 
 # Each metric's name in a sentence, and what it measures.
 METRICS = {
@@ -37,7 +38,10 @@ METRICS = {
 def figure(value: float, digits: int = 4) -> str:
     if not math.isfinite(value):
         return NO_FIGURE
-    if 10 ** (digits - 1) <= abs(value) < 1e12:
+    if 1e6 <= abs(value) < 1e12:
+        size, suffix = next(multiple for multiple in MULTIPLES if abs(value) >= multiple[0])
+        return figure(value / size, digits) + suffix
+    if 10 ** (digits - 1) <= abs(value) < 1e6:
         return f"{value:,.0f}"
     return f"{value:#.{digits}g}".rstrip(".") if value else "0"
 
@@ -52,9 +56,8 @@ def percent(share: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{seconds:.1f} s" if seconds >= 0.1 else "<0.1 s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+    size, unit = (1, "seconds") if seconds < 120 else (60, "minutes") if seconds < 7200 else (3600, "hours")
+    return f"{seconds / size:.1f} {unit}"
 
 
 def short(name: object, most: int = LONGEST_NAME) -> str:

@@ -17,7 +17,7 @@ from autoens.table.target import Target
 ROWS = 1000
 HOSTILE = [
     "<script>alert(1)</script>",
-    '"><img src=http://127.0.0.1:9/ onerror=alert(1)>',
+    '"><img src=absent.png onerror=alert(1)>',
     "</style></title></svg><marquee>&amp;",
     "{{7*7}} $x$ 'quoted'",
 ]

@@ -96,6 +96,11 @@ def test_readings_come_from_the_tables():
     assert "missed most is visits: without it the log loss is worse by 0.020" in said
 
 
+def test_few_rows_are_not_taken_for_poor_calibration():
+    insights = Insights(calibration={"predicted": [0.4, 0.6], "observed": [0.3, 0.7], "rows": [10, 10]})
+    assert "which luck explains" in replace(findings(), insights=insights).html()
+
+
 def test_the_cause_of_a_failure_is_withheld_because_it_can_quote_a_row():
     found = findings()
     failed = replace(found.summary.outcomes[0], status="failed", score=NAN, cause="cannot read 'Jane Doe'")

@@ -75,6 +75,12 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument("--out", type=Path, metavar="FILE", help="default: <data's name>.autoens")
     fit.add_argument("--resume", action="store_true", help="go on from the finished fits of a killed run")
 
+    compare = command("compare", "compare:compare", "score whole recipes in the same outer folds")
+    add_table_options(compare)
+    add_run_options(compare)
+    compare.add_argument("--recipes", type=names, action="extend", required=True, metavar="A,B", help="names or files")
+    compare.add_argument("--folds", type=int, metavar="N", help="outer folds, each with the whole budget (default: 5)")
+
     predict = command("predict", "use:predict", "write a prediction for each row, as CSV", model=True)
     predict.add_argument("data", type=Path, metavar="DATA")
     predict.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")

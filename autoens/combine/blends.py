@@ -96,17 +96,19 @@ class ByLeaf:
 
     partition: Model  # predicts each row's leaf
     blends: tuple[Blend, ...]
+    leaf_weights: Array  # leaves x candidates; a leaf's blend may have been offered only some of them
 
     @property
     def weights(self) -> Array:
-        return np.abs([blend.weights for blend in self.blends]).mean(axis=0)
+        return np.abs(self.leaf_weights).mean(axis=0)
 
     def combine(self, predictions: Array, rows: Rows) -> Array:
         leaves, members = self.partition.predict(rows)[:, 0], self.weights != 0
         combined = np.empty(predictions.shape[1:])
         for leaf, blend in enumerate(self.blends):
             if (here := np.flatnonzero(leaves == leaf)).size:
-                combined[here] = blend.combine(predictions[blend.weights[members] != 0][:, here], rows.take(here))
+                read = self.leaf_weights[leaf, members] != 0
+                combined[here] = blend.combine(predictions[read][:, here], rows.take(here))
         return combined
 
 

@@ -15,6 +15,7 @@ from autoens.combine.weighted import Weighted
 from autoens.core.blend import Blend, Combiner, LevelOne
 from autoens.core.ensemble import Ensemble, Member
 from autoens.core.rows import Array
+from autoens.core.stopping import row_losses
 from autoens.engine.attempt import Attempt
 from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.settings import Settings
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 Fitter: TypeAlias = Callable[[LevelOne], Blend]
 
-ROWS_PER_LEAF_WEIGHT = 10
+ROWS_PER_LEAF_WEIGHT = 15
 
 
 def combiner_for(settings: Settings, attempts: Sequence[Attempt]) -> Combiner:
@@ -60,11 +61,17 @@ def _with_options(fit: Fitter, options: dict[str, Any], level: LevelOne) -> Blen
 
 
 def _by_leaf(fit: Fitter, partition: Trees, level: LevelOne) -> ByLeaf:
-    """A leaf with too few rows for weights of its own takes those of all rows."""
-    leaves, overall = partition.predict(level.task.rows)[:, 0], fit(level)
-    fewest = ROWS_PER_LEAF_WEIGHT * (len(level.predictions) + level.task.width)
-    rows = [np.flatnonzero(leaves == leaf) for leaf in range(len(partition.leaves))]
-    return ByLeaf(partition, tuple(fit(level.take(own)) if len(own) >= fewest else overall for own in rows))
+    """A leaf weighs only as many candidates as its rows can support: those that do best on them."""
+    leaves = partition.predict(level.task.rows)[:, 0]
+    blends, weights = [], np.zeros((len(partition.leaves), len(level.predictions)))
+    for leaf in range(len(weights)):
+        rows = np.flatnonzero(leaves == leaf)
+        own = level.take(rows) if len(rows) >= ROWS_PER_LEAF_WEIGHT else level
+        losses = [row_losses(own.task, predictions).sum() for predictions in own.predictions]
+        best = np.sort(np.argsort(losses)[: max(len(own.task) // ROWS_PER_LEAF_WEIGHT, 1)])
+        blends.append(fit(own.of(best)))
+        weights[leaf, best] = blends[-1].weights
+    return ByLeaf(partition, tuple(blends), weights)
 
 
 def _clipped(fit: Fitter, low: float, high: float, level: LevelOne) -> Clipped:

@@ -1,6 +1,17 @@
 """Importing this registers every kind of model and blend that an archive can hold."""
 
 from autoens.combine import blends, weighted
-from autoens.models import features, kernel, linear, network, trees, uncertainty
+from autoens.models import committees, features, kernel, linear, neighbours, network, trees, uncertainty
 
-__all__ = ["blends", "features", "kernel", "linear", "network", "trees", "uncertainty", "weighted"]
+__all__ = [
+    "blends",
+    "committees",
+    "features",
+    "kernel",
+    "linear",
+    "neighbours",
+    "network",
+    "trees",
+    "uncertainty",
+    "weighted",
+]

@@ -1,4 +1,4 @@
-"""Forests grown a few trees at a time, so that a deadline keeps those that are done."""
+"""scikit-learn's forests, grown a few trees at a time, so that a deadline keeps those that are done."""
 
 from __future__ import annotations
 
@@ -7,35 +7,72 @@ from typing import Any
 
 import numpy as np
 from sklearn import ensemble
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from autoens import Job, Trees
+from autoens import Array, Bagged, Job, Task, Trees
+from autoens_plugins.forests.members import (
+    MOST_ROWS,
+    Nodes,
+    averaged,
+    diagnosed,
+    may_grow,
+    seconds_per_tree,
+    trees_wanted,
+)
+
+SECONDS_PER_FULL_VISIT = 1.2e-8  # of a tree that tries every column at every split
 
 
-def random_forest(job: Job) -> Trees:
-    return _grow(job, ensemble.RandomForestClassifier if job.train.n_classes else ensemble.RandomForestRegressor, 5e-9)
+def new_tree(task: Task, **params: Any) -> Any:
+    return (DecisionTreeClassifier if task.n_classes else DecisionTreeRegressor)(**params)
 
 
-def extra_trees(job: Job) -> Trees:
-    return _grow(job, ensemble.ExtraTreesClassifier if job.train.n_classes else ensemble.ExtraTreesRegressor, 1.2e-9)
-
-
-def _grow(job: Job, kind: Any, seconds_per_visit: float) -> Trees:
-    train, params = job.train, dict(job.params)
-    count, width = train.rows.values.shape
-    seconds_each = 7e-4 + seconds_per_visit * count * math.log2(count + 1) ** 2 * (3 + 0.4 * width) / 4
-    wanted = params.pop("n_estimators")
+def decision_tree(job: Job) -> Trees:
+    train = job.train.sample(MOST_ROWS, job.seed)
     if job.effort is not None:
-        wanted = min(wanted, max(int(job.effort / seconds_each), 3))
-    forest = kind(n_estimators=0, warm_start=True, random_state=job.seed, **params)
+        affordable = len(train) * job.effort / seconds_per_tree(train, SECONDS_PER_FULL_VISIT / 2)
+        train = train.sample(max(int(affordable), 2000), job.seed)
+    tree = new_tree(train, random_state=job.seed, **job.params).fit(train.rows.values, train.y, train.weight)
+    return averaged([Nodes.of(tree.tree_, train, getattr(tree, "classes_", None))], train)
+
+
+def random_forest(job: Job) -> Trees | Bagged:
+    kind = ensemble.RandomForestClassifier if job.train.n_classes else ensemble.RandomForestRegressor
+    return _grow(job, kind(**job.params), 5e-9)
+
+
+def extra_trees(job: Job) -> Trees | Bagged:
+    kind = ensemble.ExtraTreesClassifier if job.train.n_classes else ensemble.ExtraTreesRegressor
+    return _grow(job, kind(**job.params), 1.2e-9)
+
+
+def bagging(job: Job) -> Trees | Bagged:
+    """`max_features` is drawn once per tree, where a forest draws it at every split."""
+    params, kind = dict(job.params), ensemble.BaggingClassifier if job.train.n_classes else ensemble.BaggingRegressor
+    shape = {name: params.pop(name) for name in ("max_depth", "min_samples_leaf") if name in params}
+    return _grow(job, kind(new_tree(job.train, **shape), **params), SECONDS_PER_FULL_VISIT)
+
+
+def _grow(job: Job, forest: Any, seconds_per_visit: float) -> Trees | Bagged:
+    train, diagnose = job.train, forest.oob_score and job.valid is None
+    seconds_each = seconds_per_tree(train, seconds_per_visit)
+    wanted = trees_wanted(job, seconds_each)
+    forest.set_params(n_estimators=0, warm_start=True, random_state=job.seed, oob_score=False)
+    if len(train) > MOST_ROWS and forest.max_samples in (None, 1.0):
+        forest.set_params(max_samples=MOST_ROWS, bootstrap=True)
     # A forest draws as many rows as the weights sum to, so they must average 1.
     weight = None if train.weight is None else train.relative_weight
-    while not forest.n_estimators or (forest.n_estimators < wanted and not job.clock.expired()):
-        forest.n_estimators = min(wanted, forest.n_estimators + math.ceil(0.03 / seconds_each))
-        forest.fit(train.rows.values, train.y, weight)
-    trees, values = [member.tree_ for member in forest.estimators_], []
-    base = np.zeros(train.width) if train.n_classes else train.base_rate
-    for tree in trees:
-        value = np.zeros((tree.node_count, train.width))
-        value[:, forest.classes_ if train.n_classes else [0]] = tree.value[:, 0] - (0 if train.n_classes else base)
-        values.append(value / len(trees))
-    return Trees.from_nodes(trees, values, base, "shares" if train.n_classes else "identity")
+    members: list[Nodes] = []
+    bags: list[Array] = []
+    falls = np.zeros(train.rows.values.shape[1])
+    while may_grow(job, members, wanted):
+        forest.n_estimators = min(wanted, len(members) + math.ceil(0.03 / seconds_each))
+        forest.fit(train.rows.values, train.y, sample_weight=weight)
+        if diagnose:
+            bags += forest.estimators_samples_[len(members) - forest.n_estimators :]
+        for index, tree in enumerate(forest.estimators_[len(members) :], len(members)):
+            columns = forest.estimators_features_[index] if hasattr(forest, "estimators_features_") else None
+            members.append(Nodes.of(tree.tree_, train, getattr(forest, "classes_", None), columns))
+            if diagnose:
+                falls[slice(None) if columns is None else columns] += tree.tree_.compute_feature_importances()
+    return diagnosed(members, bags, falls, train) if diagnose else averaged(members, train)

@@ -1,0 +1,49 @@
+"""`autoens compare`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+
+from autoens.cli.fit import settings_from
+from autoens.cli.output import figure, print_json, print_table, tell
+from autoens.cli.table import as_json, headline, prepared_from
+from autoens.core.errors import AutoEnsError
+from autoens.pipeline.comparison import Comparison, compare_recipes
+from autoens.table.read import read_cells
+
+
+def compare(arguments: Namespace) -> None:
+    recipes = {Path(name).stem: settings_from(arguments, name) for name in arguments.recipes}
+    if len(recipes) < max(len(arguments.recipes), 1):
+        raise AutoEnsError("--recipes needs names or files, each with a name of its own")
+    source = any(learner.wants_source for settings in recipes.values() for _, learner in settings.learners())
+    prepared = prepared_from(read_cells(arguments.data), arguments, source)
+    unsaid = [headline(prepared), *prepared.notes]
+
+    def announce(name: str) -> None:
+        while unsaid:
+            tell(unsaid.pop(0))
+        tell(f"Fitting {name} in each outer fold.")
+
+    found = compare_recipes(prepared, recipes, arguments.metric, arguments.folds, arguments.seed or 0, announce)
+    if arguments.json:
+        lines = found.table.reset_index().to_dict("records")
+        print_json(as_json(prepared) | {"metric": found.metric, "validation": found.validation, "recipes": lines})
+    else:
+        _print(found)
+
+
+def _print(found: Comparison) -> None:
+    rows = [
+        (
+            f"  {name.partition('/')[2]}" if "/" in name else name,
+            figure(line.score),
+            f"{figure(line.low)} to {figure(line.high)}",
+            f"{line.difference:+.3g} ({line.difference_low:+.2g} to {line.difference_high:+.2g})" if place else "best",
+            f"{line.seconds:.1f}",
+        )
+        for place, (name, line) in enumerate(found.table.iterrows())
+    ]
+    print_table(("recipe", found.metric, "95% interval", "against the best", "seconds"), rows, right=(1, 4))
+    print(f"\nScored over {found.validation}. A difference whose interval holds 0 may be chance.")

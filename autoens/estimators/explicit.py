@@ -1,0 +1,77 @@
+"""What the estimators of one named method share: their arguments become a recipe."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from autoens import pipeline
+from autoens.adapters import is_frozen
+from autoens.core.errors import AutoEnsError, AutoEnsWarning
+from autoens.estimators.base import EnsembleEstimator, seed_of
+from autoens.pipeline.settings import Settings
+from autoens.recipe import Recipe, load_recipe, validated
+from autoens.registry import registry
+
+
+class Explicit(EnsembleEstimator):
+    _recipe: ClassVar[str]  # the built-in recipe whose learners it has by default
+    n_jobs: int | None
+    random_state: Any
+    tracking: bool
+
+    def _settings_for(self, learners: Any, tables: dict[str, Any], **more: Any) -> Settings:
+        usual = load_recipe(self._recipe).learners if learners is None else ["linear"]
+        recipe = validated(Recipe, {"learners": usual, **tables})
+        common: dict[str, Any] = {"jobs": self.n_jobs, "seed": seed_of(self.random_state), "tracking": self.tracking}
+        return Settings(recipe, self._recipe, self._task, assess=False, **common, **more).with_learners(learners)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
+        """Rows pair by position. A group is never split, and with `time` no stage learns from the future."""
+        self._check_rows(y)
+        return super().fit(X, y, sample_weight, groups, time)
+
+    def _check_rows(self, y: Any) -> None:
+        learners = getattr(self, "learners", None)
+        for item in learners if isinstance(learners, Sequence) else ():
+            model = item[-1] if isinstance(item, tuple) else item
+            if is_frozen(model) and hasattr(model, "classes_") and not np.array_equal(model.classes_, np.unique(y)):
+                raise AutoEnsError(f"a fitted model has the classes {model.classes_}, but y has {np.unique(y)}")
+
+    def _keep(self, result: pipeline.Result) -> None:
+        super()._keep(result)
+        for outcome in result.predictor.summary.outcomes:
+            if outcome.status == "failed":
+                warnings.warn(f"{outcome.name} failed and was left out: {outcome.cause}", AutoEnsWarning, stacklevel=4)
+
+
+def plain(number: Any) -> Any:
+    """Recipes are strict about types, and a grid search passes NumPy's."""
+    return number.item() if isinstance(number, np.generic) else number
+
+
+def combiner_table(method: Any) -> dict[str, Any]:
+    """For a combiner's name, a loss function, or a learner by name or as an estimator."""
+    if isinstance(method, str) and method not in registry().learners:
+        return {"method": registry().combiner(method).name}
+    return {"method": "metric"} if is_loss(method) else {"method": "stack", "learner": method}
+
+
+def is_loss(method: Any) -> bool:
+    return callable(method) and not hasattr(method, "fit")
+
+
+def metric_for(method: Any, metric: Any, task: str) -> Any:
+    """A loss may give one value for all rows, or one for each."""
+    if not is_loss(method):
+        return metric or ("mse" if task == "regression" else "brier")
+
+    def loss(truth: Any, prediction: Any, sample_weight: Any = None) -> Any:
+        found = method(truth, prediction)
+        return np.average(found, weights=sample_weight) if np.ndim(found) else found
+
+    return method if "sample_weight" in inspect.signature(method).parameters else loss

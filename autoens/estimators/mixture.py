@@ -1,0 +1,57 @@
+"""AVGM and SAVGM as scikit-learn estimators. docs/methods.md lists their arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from autoens import pipeline
+from autoens.adapters import Foreign
+from autoens.estimators.base import Classifier, Regressor
+from autoens.estimators.explicit import Explicit, plain
+from autoens.models.linear import Linear
+from autoens.pipeline.settings import Settings
+
+
+class _AverageMixture(Explicit):
+    _recipe = "avgm"
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        shards: int = 8,
+        subsample: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        tracking: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.shards = shards
+        self.subsample = subsample
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.tracking = tracking
+
+    def _settings(self) -> Settings:
+        usual = LinearRegression() if self._task == "regression" else LogisticRegression(max_iter=1000)
+        plan = {"folds": 0, "subsets": plain(self.shards), "subsample": plain(self.subsample)}
+        learner = usual if self.estimator is None else self.estimator
+        return self._settings_for([learner], {"plan": plan, "combiner": {"method": "mixture"}})
+
+    def _keep(self, result: pipeline.Result) -> None:
+        super()._keep(result)
+        model = result.predictor.ensemble.members[0].models[0]
+        if isinstance(model, Foreign):
+            self.coef_, self.intercept_ = model.estimator.coef_, model.estimator.intercept_
+        elif isinstance(model, Linear):
+            scores = 0 if self._task == "regression" else slice(None)
+            self.coef_, self.intercept_ = model.weights.T[scores], model.bias[scores]
+
+
+class AverageMixtureClassifier(Classifier, _AverageMixture):
+    """The mean of a logistic model's parameters over shards; with `subsample`, less its estimated bias."""
+
+
+class AverageMixtureRegressor(Regressor, _AverageMixture):
+    """The mean of a linear model's parameters over shards; with `subsample`, less its estimated bias."""

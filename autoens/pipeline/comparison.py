@@ -1,0 +1,190 @@
+"""Whole recipes, searches and combiners included, run inside the same outer folds."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autoens import pipeline
+from autoens.assess.score import decided, jackknife, margin, score_with_interval
+from autoens.core.errors import AutoEnsError
+from autoens.core.rows import Array
+from autoens.core.run import Run
+from autoens.core.task import Task
+from autoens.metrics import Metric, resolve_metric
+from autoens.pipeline.conclusion import best_single
+from autoens.pipeline.listeners import Listeners
+from autoens.pipeline.planning import sound_plan
+from autoens.pipeline.settings import Settings
+from autoens.plans.choose import choose_plan
+from autoens.plans.plan import Plan
+from autoens.predictor import Predictor
+from autoens.recipe import PlanSpec
+from autoens.table.prepare import Prepared
+
+OUTER_FOLDS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """A Super Learner called "a" also has the entries "a/discrete" and "a/<learner>"."""
+
+    metric: str
+    validation: str
+    table: pd.DataFrame  # an entry per row, the best recipe first
+    rows: Array  # the positions of the rows that were predicted, fold after fold
+    predictions: dict[str, Array]  # by entry, for those rows
+    weights: dict[str, pd.DataFrame]  # by recipe, outer folds x members
+
+    def __repr__(self) -> str:
+        return f"{self.metric} over {self.validation}\n{self.table.drop(columns='run_id')}"
+
+
+@dataclass
+class _Entry:
+    by_fold: list[Array] = field(default_factory=list)
+    seconds: float = 0.0
+
+
+@dataclass
+class _Trial:
+    """One recipe's way through the outer folds."""
+
+    name: str
+    settings: Settings
+    entries: dict[str, _Entry] = field(default_factory=dict)
+    weights: list[dict[str, float]] = field(default_factory=list)
+    run_id: str | None = None
+
+    def run(self, prepared: Prepared, outer: Plan, metric: Metric) -> None:
+        settings, recipe = self.settings, self.settings.recipe.to_toml()
+        name = f"{settings.data_name} {self.name} compared"
+        run = Run(name, self.name, recipe, None, settings.seed, settings.tracking)
+        listeners, tracked = Listeners(run, ()), None
+        try:
+            for train, valid in outer.first:
+                last = self._fold(_part(prepared, train), outer.task.take(valid))
+            tracked = self._with_outer_score(last, outer, metric)
+        finally:
+            listeners.run_finished(tracked)
+        self.run_id = run.tracking_id
+
+    def _fold(self, seen: Prepared, unseen: Task) -> Predictor:
+        started = time.time()
+        result = pipeline.fit(lambda _: seen, replace(self.settings, tracking=False, assess=False))
+        predictor, found = result.predictor, result.conclusion
+        if predictor.summary.interrupted:
+            raise KeyboardInterrupt
+        answers = decided(predictor.ensemble.predict(unseen.rows), predictor.class_factors)
+        self._add(self.name, answers, time.time() - started)
+        self.weights.append(predictor.summary.weights)
+        if _is_super_learner(result):
+            each = [attempt.member().predict(unseen.rows) for attempt in found.attempts]
+            chosen = best_single(found.level).weights.argmax()
+            self._add(f"{self.name}/discrete", each[chosen], time.time() - started)
+            for attempt, own in zip(found.attempts, each, strict=True):
+                self._add(f"{self.name}/{attempt.name}", own, attempt.seconds)
+        return predictor
+
+    def _add(self, name: str, predictions: Array, seconds: float) -> None:
+        entry = self.entries.setdefault(name, _Entry())
+        entry.by_fold.append(predictions)
+        entry.seconds += seconds
+
+    def _with_outer_score(self, last: Predictor, outer: Plan, metric: Metric) -> Predictor:
+        entry, task = self.entries[self.name], _predicted(outer)
+        score, interval = score_with_interval(task, metric, np.concatenate(entry.by_fold))
+        summary = replace(
+            last.summary,
+            metric=metric.name,
+            higher_is_better=metric.higher_is_better,
+            validation=f"outer {outer.description}",
+            score=score,
+            interval=interval,
+            seconds=entry.seconds,
+            notes=(*last.summary.notes, "The score is over all outer folds. This model is the last fold's."),
+        )
+        return replace(last, summary=summary)
+
+
+def _is_super_learner(result: pipeline.Result) -> bool:
+    settings, plan = result.training.settings, result.training.plan
+    learns_weights = "held-out rows" in settings.combiner().needs
+    return learns_weights and settings.recipe.search is None and plan.subsets is None and plan.holdout is None
+
+
+def _part(prepared: Prepared, rows: Array) -> Prepared:
+    return replace(prepared, task=prepared.task.take(rows), kept=rows if prepared.kept is None else prepared.kept[rows])
+
+
+def _predicted(outer: Plan) -> Task:
+    """A row that several splits predict is one group, so that it is not counted as so much more evidence."""
+    rows = np.concatenate([split.valid for split in outer.first])
+    task = outer.task.without_columns().take(rows)
+    return task if len(rows) == len(outer.predicted) else replace(task, groups=outer.task.units[rows])
+
+
+def compare_recipes(
+    prepared: Prepared,
+    recipes: Mapping[str, Settings],
+    metric: Any,
+    cv: Any,
+    seed: int,
+    announce: Callable[[str], object] = id,
+) -> Comparison:
+    """`announce` hears each recipe's name as it starts. All recipes are checked before any is fitted."""
+    task, _ = pipeline.with_copies_together(prepared, cv)
+    judge = resolve_metric(metric, task, prepared.target.classes)
+    outer = choose_plan(task, PlanSpec(folds=OUTER_FOLDS), cv, np.inf, seed)
+    trials = [_Trial(name, replace(own, metric=own.metric or metric)) for name, own in recipes.items()]
+    smallest = _part(prepared, min((split.train for split in outer.first), key=len))
+    for trial in trials:
+        try:
+            sound_plan(smallest.task, smallest, trial.settings, np.inf)
+        except AutoEnsError as error:
+            raise AutoEnsError(f"recipe {trial.name}: {error}") from error
+    for trial in trials:
+        announce(trial.name)
+        trial.run(prepared, outer, judge)
+    rows = np.concatenate([split.valid for split in outer.first])
+    table, predictions = _tabulate(trials, outer, judge)
+    weights = {trial.name: pd.DataFrame(trial.weights).fillna(0.0) for trial in trials}
+    rows = rows if prepared.kept is None else prepared.kept[rows]
+    return Comparison(judge.name, outer.description, table, rows, predictions, weights)
+
+
+def _tabulate(trials: list[_Trial], outer: Plan, metric: Metric) -> tuple[pd.DataFrame, dict[str, Array]]:
+    task, bare = _predicted(outer), outer.task.without_columns()
+    trials = sorted(trials, key=lambda trial: metric.risk(task, np.concatenate(trial.entries[trial.name].by_fold)))
+    best = np.concatenate(trials[0].entries[trials[0].name].by_fold)
+    best_score, best_left_out = metric(task, best), jackknife(task, metric, best)
+    lines, predictions = {}, {}
+    for trial in trials:
+        for name, entry in trial.entries.items():
+            if len(entry.by_fold) < outer.n_folds:  # a learner that failed in some fold
+                continue
+            predictions[name] = own = np.concatenate(entry.by_fold)
+            score, (low, high) = score_with_interval(task, metric, own)
+            reach = margin(jackknife(task, metric, own) - best_left_out)
+            folds = pd.Series(
+                metric(bare.take(split.valid), part) for split, part in zip(outer.first, entry.by_fold, strict=True)
+            )
+            lines[name] = {
+                "score": score,
+                "low": low,
+                "high": high,
+                "difference": score - best_score,
+                "difference_low": score - best_score - reach,
+                "difference_high": score - best_score + reach,
+                "fold_mean": folds.mean(),
+                "fold_min": folds.min(),
+                "fold_max": folds.max(),
+                "seconds": entry.seconds,
+                "run_id": trial.run_id,
+            }
+    return pd.DataFrame.from_dict(lines, orient="index").rename_axis("recipe"), predictions

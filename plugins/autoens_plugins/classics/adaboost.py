@@ -1,0 +1,74 @@
+"""scikit-learn's AdaBoost: SAMME for classes, and AdaBoost.R2 for numbers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from autoens import Array, Constant, Job, MedianOfTrees, Model, Task, Trees, link_for
+from autoens_plugins.classics.common import affordable, sharpness
+
+MOST_ROWS = 100_000
+SECONDS_PER_CELL = 1.2e-7  # of one level of one tree
+SECONDS_PER_TREE = 1.5e-3
+UNSEEN = -1
+
+
+def fit(job: Job) -> Model:
+    params, layout = dict(job.params), job.train.rows.layout
+    depth = params.pop("max_depth")
+    if job.effort is not None:
+        params["n_estimators"] = min(params["n_estimators"], max(int(job.effort / 2 / SECONDS_PER_TREE), 5))
+    seconds_per_row = SECONDS_PER_CELL * (len(layout.origins) + 2) * depth * params["n_estimators"]
+    train = affordable(job, 2 / seconds_per_row, 1, MOST_ROWS)
+    if train.n_classes:
+        booster = _on_the_clock(AdaBoostClassifier, job)(DecisionTreeClassifier(max_depth=depth), **params)
+    else:
+        booster = _on_the_clock(AdaBoostRegressor, job)(DecisionTreeRegressor(max_depth=depth), **params)
+    fill = np.append(layout.center, np.full(len(layout.levels), UNSEEN)).astype(np.float32)  # AdaBoost takes no gaps
+    try:
+        booster.set_params(random_state=job.seed)
+        booster.fit(np.where(np.isnan(train.rows.values), fill, train.rows.values), train.y, train.weight)
+    except ValueError as error:
+        if "worse than random" not in str(error):
+            raise
+        return Constant(train.base_rate)
+    trees = [tree.tree_ for tree in booster.estimators_]
+    says = booster.estimator_weights_[: len(trees)]
+    if not says.any():
+        return Constant(train.base_rate)
+    return _votes(job, trees, says, booster.classes_, fill) if train.n_classes else _median(train, trees, says, fill)
+
+
+def _on_the_clock(kind: Any, job: Job) -> Any:
+    """scikit-learn offers no callback, but it stops when a round returns no weights."""
+
+    class Timed(kind):  # type: ignore[misc]
+        def _boost(self, done: int, *rest: Any) -> Any:
+            return (None, None, None) if done and job.clock.expired() else super()._boost(done, *rest)
+
+    return Timed
+
+
+def _filling(trees: Trees, fill: Array) -> Trees:
+    """A gap goes the way of the value that stood in for it."""
+    return replace(trees, missing_left=fill[trees.feature] <= trees.threshold)
+
+
+def _median(train: Task, trees: list[Any], says: Array, fill: Array) -> MedianOfTrees:
+    values, base = [tree.value[:, 0] - train.base_rate for tree in trees], np.repeat(train.base_rate, len(trees))
+    each = Trees.from_nodes(trees, values, base, "identity", outputs=np.arange(len(trees), dtype=np.int32))
+    return MedianOfTrees(_filling(each, fill), says)
+
+
+def _votes(job: Job, trees: list[Any], says: Array, classes: Array, fill: Array) -> Trees:
+    """The weighted votes decide the label. Their scale as log odds is taken from the validation rows."""
+    count = job.train.n_classes
+    ballots = np.array([[-1.0], [1.0]]) if count == 2 else np.eye(count)
+    values = [say * ballots[classes[tree.value[:, 0].argmax(axis=1)]] for tree, say in zip(trees, says, strict=True)]
+    scorer = _filling(Trees.from_nodes(trees, values, np.zeros(ballots.shape[1]), "identity"), fill)
+    return replace(scorer, leaves=scorer.leaves * np.float32(sharpness(job, scorer, 1.0)), link=link_for(count))

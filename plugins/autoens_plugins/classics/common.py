@@ -1,0 +1,32 @@
+"""What the classic learners share: a sample that they can afford, and probabilities from mere scores."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from autoens import Array, Job, Model, Task, link_for, linked
+
+USUAL_EFFORT = 1.5
+FEWEST_ROWS = 300
+SHARPNESS = np.geomspace(1 / 8, 8, 19)
+
+
+def affordable(job: Job, rows_in_a_second: float, power: float, most: int) -> Task:
+    """The rows to learn from, for a fit whose time grows as this power of their count."""
+    rows = rows_in_a_second * (job.effort or USUAL_EFFORT) ** (1 / power)
+    return job.train.sample(int(min(max(rows, FEWEST_ROWS), most)), job.seed)
+
+
+def spread(task: Task) -> float:
+    """The unit in which a regression's target is learned."""
+    return 1.0 if task.n_classes else float(task.y.std()) or 1.0
+
+
+def sharpness(job: Job, scorer: Model, usual: float) -> float:
+    """The factor that makes a classifier's scores the best log odds for the validation rows."""
+    if job.valid is not None and job.stopper is not None:
+        scores: Array = scorer.predict(job.valid.rows)
+        for step, factor in enumerate(usual * SHARPNESS):
+            if job.stopper.improved(step, linked(factor * scores, link_for(job.train.n_classes))):
+                job.chosen["sharpness"] = factor
+    return job.chosen.get("sharpness", usual)

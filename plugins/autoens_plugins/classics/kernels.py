@@ -1,0 +1,115 @@
+"""Kernel ridge, the support vector machine and the Gaussian process. All three are sums of Gaussian bumps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.svm import SVC, SVR
+
+from autoens import Array, Job, Kernel, Task, gram, link_for
+from autoens_plugins.classics.common import affordable, sharpness, spread
+
+MOST_ROWS = 5000  # their similarities take 200 MB
+TUNING_ROWS = 300
+TUNING_STEPS = 15
+MOST_OWN_LENGTHS = 30
+STEPS_PER_ROW = 100  # of the support vector solver
+
+
+def kernel_ridge(job: Job) -> Kernel:
+    train = _solvable(job)
+    return _ridge(job, train, _factors(job, train), job.params["alpha"])
+
+
+def gaussian_process(job: Job) -> Kernel:
+    """Its posterior mean is a kernel ridge whose lengths and noise were tuned on a sample. Classes are regressed."""
+    train = _solvable(job)
+    sample, factors = train.sample(TUNING_ROWS, job.seed), _factors(job, train)
+    own_lengths = job.params["per_column"] and len(factors) <= MOST_OWN_LENGTHS
+    lengths = np.full(len(factors) if own_lengths else 1, 0.5**0.5)
+
+    def tune(objective: Callable[[Array], Any], start: Array, bounds: Array) -> tuple[Array, float]:
+        def watch(_: Array) -> None:
+            if job.clock.expired():
+                raise StopIteration
+
+        steps = TUNING_STEPS if job.effort is None else int(np.clip(50 * job.effort, 2, TUNING_STEPS))
+        found = minimize(objective, start, jac=True, bounds=bounds, callback=watch, options={"maxiter": steps})
+        return found.x, found.fun
+
+    covariance = ConstantKernel(1, (0.01, 30)) * RBF(lengths, (0.05, 50)) + WhiteKernel(0.3, (0.003, 3))
+    targets = _centered(sample, train)
+    process = GaussianProcessRegressor(covariance, optimizer=tune)
+    tuned = process.fit(sample.rows.dense * factors, targets / (targets.std() or 1)).kernel_
+    noise = tuned.k2.noise_level / tuned.k1.k1.constant_value
+    return _ridge(job, train, factors * 0.5**0.5 / tuned.k1.k2.length_scale, noise)
+
+
+def svm(job: Job) -> Kernel:
+    """With several classes, one machine for each against the rest."""
+    outputs = job.train.n_classes if job.train.n_classes > 2 else 1
+    train = affordable(job, 3000 / (outputs + job.train.rows.layout.dense_width / 200) ** 0.5, 2, MOST_ROWS)
+    factors = _factors(job, train)
+    near, common = _similarities(train, factors), {"kernel": "precomputed", "max_iter": STEPS_PER_ROW * len(train)}
+    if train.n_classes:
+        machine, labels = SVC(C=job.params["C"], **common), train.targets[:, -outputs:] > 0
+    else:
+        machine, labels = SVR(C=job.params["C"], epsilon=job.params["epsilon"], **common), _centered(train, train)
+    coefficients, bias = np.zeros((len(train), outputs)), 2.0 * labels.mean(axis=0) - 1
+    for output, y in enumerate(labels.T):
+        if output and job.clock.expired():
+            break
+        if not train.n_classes or 0 < y.sum() < len(y):
+            machine.fit(near, y, train.relative_weight)
+            coefficients[machine.support_, output], bias[output] = machine.dual_coef_[0], machine.intercept_[0]
+    return _finished(job, train, factors, coefficients, bias, usual_sharpness=2.0)
+
+
+def _solvable(job: Job) -> Task:
+    return affordable(job, 3000 / (1 + job.train.rows.layout.dense_width / 1000) ** 0.5, 3, MOST_ROWS)
+
+
+def _factors(job: Job, train: Task) -> Array:
+    """What each column is multiplied by, so that the kernel is exp(-distance²)."""
+    dense = train.rows.dense
+    return np.full(dense.shape[1], np.sqrt(job.params["gamma"] / (dense.var(axis=0, dtype=float).sum() or 1)))
+
+
+def _similarities(train: Task, factors: Array) -> Array:
+    points = train.rows.dense * factors.astype(np.float32)
+    return gram(points, points, "gaussian").astype(np.float64)
+
+
+def _centered(task: Task, train: Task) -> Array:
+    """One column per score, in the units that `train` sets."""
+    return ((task.targets - train.base_rate) / spread(train))[:, 1 if task.n_classes == 2 else 0 :]
+
+
+def _ridge(job: Job, train: Task, factors: Array, alpha: float) -> Kernel:
+    weight = None if train.weight is None else train.relative_weight
+    ridge = KernelRidge(alpha, kernel="precomputed").fit(_similarities(train, factors), _centered(train, train), weight)
+    rates = train.base_rate[1:] - 0.5 if train.n_classes == 2 else train.base_rate * bool(train.n_classes)
+    return _finished(job, train, factors, ridge.dual_coef_, rates, usual_sharpness=5.0)
+
+
+def _finished(
+    job: Job, train: Task, factors: Array, coefficients: Array, bias: Array, usual_sharpness: float
+) -> Kernel:
+    """The model on the target's own scale, with only the centres that count."""
+    used, factors = coefficients.any(axis=1) | (np.arange(len(train)) == 0), factors.astype(np.float32)
+    centers, no_cuts = train.rows.dense[used] * factors, np.zeros((0, len(factors) + 1), np.float32)
+    scorer = Kernel(factors, no_cuts, centers[None], np.float32(coefficients[None, used]), bias, "gaussian", "identity")
+    scale = sharpness(job, scorer, usual_sharpness) if train.n_classes else spread(train)
+    return replace(
+        scorer,
+        coefficients=scorer.coefficients * np.float32(scale),
+        bias=bias * scale + (0 if train.n_classes else train.base_rate),
+        link=link_for(train.n_classes),
+    )

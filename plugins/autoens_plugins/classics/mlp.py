@@ -1,0 +1,47 @@
+"""scikit-learn's multilayer perceptron, an epoch at a time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from autoens import Job, Network, Task, link_for
+from autoens_plugins.classics.common import USUAL_EFFORT, affordable, spread
+
+MOST_ROWS = 200_000
+FEWEST_EPOCHS = 10
+PATIENCE = 10
+
+
+def fit(job: Job) -> Network:
+    params = job.params
+    weights = params["width"] * (job.train.rows.layout.dense_width + params["width"] * (params["depth"] - 1))
+    seconds_per_row = 2e-6 + 3e-10 * weights
+    train = affordable(job, 1 / (FEWEST_EPOCHS * seconds_per_row), 1, MOST_ROWS)
+    most = int((job.effort or USUAL_EFFORT) / (1e-3 + len(train) * seconds_per_row))
+    epochs = int(job.chosen.get("epochs", min(params["epochs"], max(most, FEWEST_EPOCHS))))
+    model = (MLPClassifier if train.n_classes else MLPRegressor)(
+        hidden_layer_sizes=[params["width"]] * params["depth"],
+        alpha=params["alpha"],
+        learning_rate_init=params["learning_rate"],
+        random_state=np.random.RandomState(job.seed),  # a mere seed would shuffle every epoch alike
+    )
+    y = train.y if train.n_classes else (train.y - train.base_rate) / spread(train)
+    classes = {"classes": np.arange(train.n_classes)} if train.n_classes else {}
+    weight = None if train.weight is None else train.relative_weight
+    best = None
+    for epoch in range(1, epochs + 1):
+        network = _as_network(model.partial_fit(train.rows.dense, y, sample_weight=weight, **classes), train)
+        if job.valid is None or job.stopper is None or job.stopper.improved(epoch, network.predict(job.valid.rows)):
+            best, job.chosen["epochs"] = network, epoch
+        if epoch - job.chosen.get("epochs", 0) >= PATIENCE or job.clock.expired():
+            break
+    return best or network
+
+
+def _as_network(model: Any, train: Task) -> Network:
+    weights, biases = (tuple(part.astype(np.float32) for part in parts) for parts in (model.coefs_, model.intercepts_))
+    offset = 0.0 if train.n_classes else float(train.base_rate[0])
+    return Network(None, weights, biases, link_for(train.n_classes), spread(train), offset)

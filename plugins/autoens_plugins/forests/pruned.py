@@ -1,0 +1,52 @@
+"""Breiman's bagging (1996): full trees on bootstrap samples, each pruned back, averaged or put to a vote."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from autoens import Array, AutoEnsError, Job, Task, Trees
+from autoens_plugins.forests.fit import SECONDS_PER_FULL_VISIT, new_tree
+from autoens_plugins.forests.members import MOST_ROWS, Nodes, averaged, may_grow, seconds_per_tree, trees_wanted
+from autoens_plugins.forests.pruning import Grown
+
+WAYS = ("original", "oob", "cv", "none")
+FOLDS = 10
+
+
+def fit(job: Job) -> Trees:
+    prune, rng = job.params["prune"], np.random.default_rng(job.seed)
+    if prune not in WAYS:
+        raise AutoEnsError(f"prune must be one of {', '.join(WAYS)}, not {prune!r}")
+    task = job.train.sample(MOST_ROWS // (FOLDS if prune == "cv" else 1), job.seed)
+    wanted = trees_wanted(job, seconds_per_tree(task, SECONDS_PER_FULL_VISIT) * (FOLDS if prune == "cv" else 1.3))
+    unit = np.unique(task.units, return_inverse=True)[1]  # a group is drawn, or held out, whole
+    count = unit.max() + 1
+    members: list[Nodes] = []
+    while may_grow(job, members, wanted):
+        draws = np.bincount(rng.integers(count, size=count), minlength=count)
+        weight = task.relative_weight * (draws[unit] if job.params.get("bootstrap", True) else 1)
+        seed = int(rng.integers(2**31))
+        members.append(_member(task, weight, unit, prune, seed))
+    return averaged(members, task)
+
+
+def grow(task: Task, weight: Array, seed: int) -> Grown:
+    tree = new_tree(task, random_state=seed).fit(task.rows.values, task.y, weight)
+    return Grown(tree.tree_, Nodes.of(tree.tree_, task, getattr(tree, "classes_", None)), task.n_classes)
+
+
+def _member(task: Task, weight: Array, unit: Array, prune: str, seed: int) -> Nodes:
+    grown = grow(task, weight, seed)
+    trials, drawn = grown.trials, np.unique(unit[weight > 0])
+    if prune == "original":
+        losses = grown.losses(task, task.relative_weight, trials)
+    elif prune == "oob" and not weight.all():
+        losses = grown.losses(task, task.relative_weight * (weight == 0), trials)
+    elif prune == "cv" and len(drawn) > 1:
+        losses = np.zeros(len(trials))
+        for fold in np.array_split(np.random.default_rng(seed).permutation(drawn), min(FOLDS, len(drawn))):
+            held = np.isin(unit, fold)  # with all copies of each row
+            losses += grow(task, weight * ~held, seed).losses(task.take(held), weight[held], trials)
+    else:
+        return grown.pruned(trials[0])
+    return grown.pruned(trials[losses <= losses.min() + 1e-10 * losses.max()][-1])  # the smallest of the best

@@ -1,0 +1,87 @@
+"""Cost-complexity pruning (Breiman et al. 1984) of a grown tree, without growing it again.
+
+A tree's nested subtrees are all known once each split has its penalty: the least at which it is pruned away.
+"""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from autoens import Array, Task
+from autoens_plugins.forests.members import Nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Grown:
+    tree: Any  # scikit-learn's `tree_`, in which a child comes after its parent
+    nodes: Nodes
+    n_classes: int
+
+    @cached_property
+    def splits(self) -> Array:
+        return np.flatnonzero(self.nodes.children_left >= 0)
+
+    def _gains(self, losses: Array) -> Array:
+        """Per split, how much less its children lose than it would as a leaf."""
+        left, right = self.nodes.children_left[self.splits], self.nodes.children_right[self.splits]
+        return losses[self.splits] - losses[left] - losses[right]
+
+    @cached_property
+    def penalties(self) -> Array:
+        """Per split. The cost is the squared error or, as in CART, the share of rows misclassified."""
+        weight = self.tree.weighted_n_node_samples
+        costs = weight / weight[0] * (1 - self.nodes.value.max(axis=1) if self.n_classes else self.tree.impurity)
+        left, right = self.nodes.children_left.tolist(), self.nodes.children_right.tolist()
+        splits, gains = self.splits.tolist(), np.maximum(self._gains(costs), 0).tolist()
+        penalty, below = [0.0] * len(left), dict[int, list[tuple[float, float, int]]]()
+        for split, gain in zip(reversed(splits), reversed(gains), strict=True):
+            smaller, groups = sorted((below.pop(left[split], []), below.pop(right[split], [])), key=len)
+            for group in smaller:
+                heapq.heappush(groups, group)
+            size = 1
+            while groups and -groups[0][0] >= gain / size:  # splits that outlast this one fall with it
+                _, their_gain, their_size = heapq.heappop(groups)
+                gain, size = gain + their_gain, size + their_size
+            heapq.heappush(groups, (-gain / size, gain, size))
+            penalty[split], below[split] = gain / size, groups
+        for split in splits:
+            for child in (left[split], right[split]):
+                penalty[child] = min(penalty[child], penalty[split])
+        return np.round(np.array(penalty)[self.splits] / (costs[0] or 1), 12) * costs[0]  # rounding restores ties
+
+    @property
+    def trials(self) -> Array:
+        """One penalty for each nested subtree, in the middle of its range, from the full tree to the root."""
+        steps = np.unique(self.penalties)
+        return np.concatenate([[-1.0], np.sqrt(steps[:-1] * steps[1:]), [np.inf]])
+
+    def losses(self, judges: Task, weight: Array, penalties: Array) -> Array:
+        """The weighted loss on these rows of the subtree at each penalty."""
+        through = self.tree.decision_path(judges.rows.values).T
+        if self.n_classes:
+            counts = through @ (weight[:, None] * judges.targets)
+            as_leaf = counts.sum(axis=1) - counts[np.arange(len(counts)), self.nodes.value.argmax(axis=1)]
+        else:
+            y, value = judges.y - self.nodes.value[0], self.nodes.value[:, 0] - self.nodes.value[0]
+            rows, sums, squares = (through @ np.column_stack([weight, weight * y, weight * y**2])).T
+            as_leaf = squares - 2 * value * sums + value**2 * rows
+        order = np.argsort(self.penalties)
+        given_up = np.append(0, np.cumsum(self._gains(as_leaf)[order]))
+        return as_leaf[0] - given_up[-1] + given_up[np.searchsorted(self.penalties[order], penalties, side="right")]
+
+    def pruned(self, penalty: float) -> Nodes:
+        """The subtree at this penalty. A leaf of a classification tree casts one vote."""
+        nodes, splits = self.nodes, self.splits[self.penalties > penalty]
+        is_split = np.bincount(splits, minlength=len(nodes.value)) > 0
+        kept = np.sort(np.concatenate([[0], nodes.children_left[splits], nodes.children_right[splits]]))
+        left, right = (
+            np.where(is_split[kept], np.searchsorted(kept, children[kept]), -1)
+            for children in (nodes.children_left, nodes.children_right)
+        )
+        value = np.eye(self.n_classes)[nodes.value[kept].argmax(axis=1)] if self.n_classes else nodes.value[kept]
+        return Nodes(left, right, nodes.feature[kept], nodes.threshold[kept], nodes.missing_go_to_left[kept], value)

@@ -121,7 +121,7 @@ class Kernel:
     @property
     def cost(self) -> float:
         _, count, dimensions = self.centers.shape
-        return count * (0.5 + 0.05 * dimensions + 0.05 * len(self.bias)) + 0.05 * self.projection.size
+        return count * (0.6 + 0.07 * dimensions + 0.05 * len(self.bias)) + 0.05 * self.projection.size
 
     @cached_property
     def _packed(self) -> tuple[Array, tuple[Array, ...]]:

@@ -91,7 +91,7 @@ class Network:
 
     @cached_property
     def cost(self) -> float:
-        return 100 + sum(0.06 * weights.size + 3 * len(weights) for weights in self.weights)
+        return 100 + sum(0.04 * weights.size + 2 * len(weights) for weights in self.weights)
 
     def predict(self, rows: Rows) -> Array:
         if self.embedding is None:

@@ -96,6 +96,25 @@ def _lose_leaves(alive: Array, columns: Array, word: int, column: int, limit: fl
 
 
 @compiled
+def _outside_set(outcome: Array, codes: Array, words: Array) -> None:
+    """1 where the code is not in the set, 0 where it is, and NaN where it is missing."""
+    for row in range(len(codes)):
+        outcome[row] = np.float32(1) if codes[row] == codes[row] else codes[row]
+    if len(words) > 8:
+        for row in range(len(codes)):
+            if codes[row] == codes[row]:
+                outcome[row] -= _in_set(codes[row], 0, len(words), words)
+        return
+    for word in range(len(words)):  # a vector of rows can share one word
+        members, low = np.uint32(words[word]), np.float32(32 * word)
+        for row in range(len(codes)):
+            place = codes[row] - low
+            within = (place >= 0) & (place < 32)
+            bit = np.uint32(members >> np.uint32(np.int32(place if within else np.float32(0)))) & np.uint32(within)
+            outcome[row] -= np.float32(np.int32(bit))
+
+
+@compiled
 def score_by_masks(
     values: Array,
     spans: Array,
@@ -114,6 +133,7 @@ def score_by_masks(
     scores = np.empty((count, len(base)))
     limits = splits.view(np.float32)
     columns = np.zeros((width + 1, block), np.float32)  # the last holds the outcome of a category's split
+    outcome = columns[width]
     alive = np.empty((MOST_MASKED_LEAVES // 32, block), np.uint32)
     exits = np.empty(block, np.uint32)
     totals = np.empty((len(base), block))
@@ -139,9 +159,7 @@ def score_by_masks(
                     column = np.int64(rule >> 2)
                     if rule & IS_CATEGORY:
                         begin, end = sets[int(limit)], sets[int(limit) + 1]
-                        for row in range(size):
-                            value = columns[column, row]
-                            columns[width, row] = value if value != value else 1 - _in_set(value, begin, end, bits)
+                        _outside_set(outcome, columns[column], bits[begin:end])
                         column, limit = width, np.float32(0.5)
                     low, high = spans[at, 0], spans[at, 1]
                     for word in range(low >> 5, ((high - 1) >> 5) + 1):

@@ -71,7 +71,7 @@ class Trees:
     def cost(self) -> float:
         masked = self.sizes < MOST_MASKED_LEAVES
         per_tree = np.where(masked, 1.0 + 0.1 * self.sizes, 6 * np.log2(self.sizes + 1)) + self.leaves.shape[1] / 2
-        return float(30 + per_tree.sum() + 0.6 * self.is_category.sum())
+        return float(30 + per_tree.sum() + 0.4 * self.is_category.sum() + 0.4 * len(self.category_bits))
 
     @cached_property
     def _packed(self) -> tuple[int, tuple[Array, ...]]:

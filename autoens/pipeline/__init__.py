@@ -13,6 +13,7 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,14 +24,18 @@ from autoens.core.task import Task
 from autoens.engine.local import InlineFirst, LocalWorkers, thread_pools
 from autoens.engine.workers import Workers
 from autoens.metrics import resolve_metric
+from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.conclusion import Conclusion, conclude
+from autoens.pipeline.distil import TEACHER_SHARE, distil
 from autoens.pipeline.listeners import Listeners
+from autoens.pipeline.planning import sound_plan
 from autoens.pipeline.replay import replay_recipe
 from autoens.pipeline.settings import Settings
 from autoens.pipeline.training import Training
-from autoens.plans.choose import choose_plan
+from autoens.plans.plan import Plan
 from autoens.predictor import Predictor
 from autoens.registry import registry
+from autoens.search.menu import Menu
 from autoens.table.leaks import copies, giveaways
 from autoens.table.prepare import Prepared
 
@@ -46,21 +51,39 @@ class Result:
     conclusion: Conclusion
 
 
+class Planned(NamedTuple):
+    prepared: Prepared
+    plan: Plan
+    menu: type[Menu] = Menu
+
+
 def fit(prepare: Callable[[bool], Prepared], settings: Settings, announce: Callable[[Prepared], object] = id) -> Result:
     """`prepare` is told whether any learner wants the caller's own table. Its time counts against the budget.
 
     `announce` is called once the table and the settings have been found sound.
     """
+
+    def plan_in_memory(workers: Workers, wants_source: bool) -> Planned:
+        prepared = prepare(wants_source)
+        task, notes = with_copies_together(prepared, settings.cv)
+        plan = sound_plan(task, prepared, settings, (settings.budget or math.inf) * workers.slots)
+        return Planned(replace(prepared, notes=notes), plan)
+
+    return carry_out(plan_in_memory, settings, announce)
+
+
+def carry_out(
+    planner: Callable[[Workers, bool], Planned], settings: Settings, announce: Callable[[Prepared], object]
+) -> Result:
     run = _new_run(settings)
     wants_source = any(learner.wants_source for _, learner in settings.learners())
     with closing(_workers(settings)) as workers:  # they start up while the table is prepared
-        prepared = prepare(wants_source)
-        task, notes = _with_copies_together(prepared, settings)
-        metric = resolve_metric(settings.metric or settings.recipe.metric, task, prepared.target.classes)
-        core_seconds = (settings.budget or math.inf) * workers.slots
-        plan = choose_plan(task, settings.recipe.plan, settings.cv, core_seconds, settings.seed)
-        settings.combiner(task.kind)
-        training = Training(plan, metric, settings, run)
+        prepared, plan, menu = planner(workers, wants_source)
+        notes = list(prepared.notes)
+        metric = resolve_metric(settings.metric or settings.recipe.metric, plan.task, prepared.target.classes)
+        if settings.recipe.distil:  # the students are scored on a fold that all members must share
+            plan = replace(plan, repeatable=False)
+        training = Training(plan, metric, settings, run, TEACHER_SHARE if settings.recipe.distil else 1.0, menu)
         announce(prepared)
         listeners, predictor = Listeners(run, settings.listeners), None
         try:
@@ -71,6 +94,9 @@ def fit(prepare: Callable[[bool], Prepared], settings: Settings, announce: Calla
             workers.close()
             with thread_pools().limit(limits=1):
                 found = conclude(training, attempts, list(prepared.schema.names), settings.cores)
+            if settings.recipe.distil and not training.interrupted:
+                with closing(_workers(settings)) as school:
+                    found = distil(training, found, school)
             predictor = Predictor(
                 schema=prepared.schema,
                 target=prepared.target,
@@ -93,10 +119,10 @@ def _new_run(settings: Settings) -> Run:
     return Run(name, settings.recipe_name, recipe, settings.budget, settings.seed, settings.tracking, started)
 
 
-def _with_copies_together(prepared: Prepared, settings: Settings) -> tuple[Task, list[str]]:
+def with_copies_together(prepared: Prepared, cv: object) -> tuple[Task, list[str]]:
     """A time order or the caller's own splits already say what counts as a new row."""
     task, notes = prepared.task, list(prepared.notes)
-    own_folds = task.time is None and (settings.cv is None or isinstance(settings.cv, Integral))
+    own_folds = task.time is None and (cv is None or isinstance(cv, Integral))
     twins = copies(task) if own_folds else None
     if twins is None or twins.max() < FEWEST_DISTINCT_ROWS:
         return task, notes
@@ -106,7 +132,7 @@ def _with_copies_together(prepared: Prepared, settings: Settings) -> tuple[Task,
 
 def _workers(settings: Settings) -> Workers:
     if settings.cluster is not None:
-        if workers := registry().manager.hook.autoens_executor(cluster=settings.cluster):
+        if workers := registry().manager.hook.autoens_executor(cluster=settings.cluster, cores=settings.cores):
             return workers
         raise AutoEnsError(f"no installed plugin can use the cluster {settings.cluster!r}")
     if settings.budget is None and settings.recipe.search is None:
@@ -134,11 +160,15 @@ def _summary(training: Training, found: Conclusion, notes: list[str]) -> Summary
     task, weights = training.plan.task, found.blend.weights
     if task.weight is not None and (deaf := [name for name, one in training.learners.items() if not one.weighted]):
         notes = [*notes, f"These learners cannot use sample weights: {', '.join(deaf)}."]
+    if training.plan.subsets is not None:
+        planned = len(candidates_of(training.pairs, training.plan, training.settings))
+        if len(found.attempts) < planned:
+            notes = [*notes, f"Only {len(found.attempts)} of the {planned} models of subsets were finished and used."]
     shares = weights[weights != 0] / np.abs(weights).sum()
     return Summary(
         name=training.run.name,
         task=task.kind,
-        rows=len(task),
+        rows=training.plan.n_rows,
         fingerprint=task.fingerprint,
         metric=training.metric.name,
         higher_is_better=training.metric.higher_is_better,

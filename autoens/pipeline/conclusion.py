@@ -22,6 +22,7 @@ from autoens.core.rows import Array
 from autoens.core.waiting import by
 from autoens.engine.attempt import Attempt, level_one
 from autoens.models.uncertainty import Conformal
+from autoens.pipeline.combining import combiner_for, mixed
 from autoens.pipeline.training import Training
 
 MOST_ROWS = 200_000
@@ -40,6 +41,7 @@ class Conclusion:
     conformal: Conformal | None = None
     insights: Insights = field(default_factory=Insights)
     notes: list[str] = field(default_factory=list)
+    student: Ensemble | None = None  # what stands in for the members, once they are distilled or averaged
 
     @property
     def members(self) -> list[Attempt]:
@@ -47,7 +49,7 @@ class Conclusion:
 
     @property
     def ensemble(self) -> Ensemble:
-        return Ensemble(tuple(member.member() for member in self.members), self.blend)
+        return self.student or Ensemble(tuple(member.member() for member in self.members), self.blend)
 
     @property
     def baseline(self) -> float:
@@ -68,7 +70,7 @@ def conclude(training: Training, attempts: list[Attempt], names: list[Any], core
     if settings.assess and len(among) > most:
         among = np.sort(np.random.default_rng(0).choice(among, most, replace=False))
     level = level_one(attempts, training.metric, settings.recipe.combiner.options, among)
-    combiner, notes = settings.combiner(plan.task.kind), []
+    combiner, notes = combiner_for(settings, attempts), []
     deadline = max(run.deadline - 0.35, time.time() + 0.3) if (run.budget or 0) >= 5 else math.inf
     try:
         blend = by(deadline, lambda: combiner.fit(level))
@@ -76,6 +78,8 @@ def conclude(training: Training, attempts: list[Attempt], names: list[Any], core
         notes.append(f"The combiner {combiner.name} ran out of time, so the best single candidate is used.")
         combiner, blend, deadline = Combiner("best", best_single), best_single(level), deadline + 0.3
     found = Conclusion(attempts, level, blend, notes=notes)
+    if settings.averages_parameters:
+        found.student = mixed(found.members, blend)
     if training.metric.wants_threshold and len(level.task):
         found.class_factors = learn_threshold(level.task, level.blended(blend), training.metric)
     if settings.assess and len(level.task) > 1:

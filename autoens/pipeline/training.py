@@ -28,12 +28,12 @@ from autoens.store.journal import Journal
 STRICT_FROM_SECONDS = 5  # a shorter budget is stretched until there is a model
 
 
-def timetable_for(run: Run, plan: Plan) -> Timetable:
+def timetable_for(run: Run, plan: Plan, share: float = 1.0) -> Timetable:
     """The search ends early enough for the blend and its assessment to fit in the budget."""
     if run.budget is None:
         return Timetable()
     finishing = 0.15 + 0.012 * run.budget + 1.5e-6 * min(len(plan.predicted) * plan.task.width, 400_000)
-    end = run.started + run.budget - min(finishing, 0.3 * run.budget)
+    end = run.started + share * run.budget - min(finishing, 0.3 * run.budget)
     last_chance = run.deadline - finishing - 0.2 if run.budget >= STRICT_FROM_SECONDS else end + 60
     return Timetable(end, end + 0.1 + 0.01 * run.budget, last_chance, patience=max(0.2 * run.budget, 3))
 
@@ -44,6 +44,8 @@ class Training:
     metric: Metric
     settings: Settings
     run: Run
+    share: float = 1.0  # of the budget
+    menu: type[Menu] = Menu  # shares the time among the candidates of a recipe with no search
     outcomes: dict[Attempt, Outcome] = field(default_factory=dict)
     interrupted: bool = False
 
@@ -62,7 +64,7 @@ class Training:
     def attempts(self, workers: Workers, announce: Callable[[Outcome], None]) -> list[Attempt]:
         """Run the fits. Returns the candidates that are fit to be blended, in the order proposed."""
         workers.share(Shared(self.plan, self.learners, self.metric.loss))
-        timetable = timetable_for(self.run, self.plan)
+        timetable = timetable_for(self.run, self.plan, self.share)
         self._source = self._make_source(timetable, workers.slots)
         self._engine = Engine(
             workers, self._source, timetable, self._on_fit, lambda ended: announce(self._record(ended))
@@ -99,7 +101,7 @@ class Training:
                 resumed.get(candidate.name) or Attempt(candidate, self.plan)
                 for candidate in candidates_of(self.pairs, self.plan, settings)
             ]
-            return Menu(deque(fresh), timetable, slots)
+            return self.menu(deque(fresh), timetable, slots)
         return Search(
             plan=self.plan,
             metric=self.metric,

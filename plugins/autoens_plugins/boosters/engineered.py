@@ -25,10 +25,17 @@ MOST_KEYS = 100
 
 
 def fit(job: Job) -> FeaturedTrees:
+    features, derived = engineer(job)
+    valid = None if job.valid is None else features.derive(job.valid.rows)
+    return FeaturedTrees(features, boost(job, derived, valid, share=0.75))
+
+
+def engineer(job: Job) -> tuple[Features, Array]:
+    """The features for new rows, and their values for the training rows."""
     train, rng = job.train, np.random.default_rng(job.seed)
     part = rng.permutation(train.units.max() + 1)[train.units] % PARTS
     interactions = _interactions(job)
-    pairs, factors = _arithmetic(train, interactions, job.params["pairs"])
+    pairs, factors = _arithmetic(train, interactions, job.params["pairs"] * 3 // max(train.n_classes, 3))
     keys = _keys(job, interactions, rng)
     features, slots = Features.for_rows(train.rows, pairs, factors, keys)
     facts, unseen_facts = _facts(train, slots, len(features.hashes), part)
@@ -38,8 +45,7 @@ def fit(job: Job) -> FeaturedTrees:
     if job.params["linear"] or train.rows.words is not None:
         linear, opinions = _linear(train, part % 4)
         features, derived = replace(features, linear=linear), np.hstack([derived, opinions], dtype=np.float32)
-    valid = None if job.valid is None else features.derive(job.valid.rows)
-    return FeaturedTrees(features, boost(job, derived, valid, share=0.75))
+    return features, derived
 
 
 def _interactions(job: Job) -> list[tuple[int, int]]:
@@ -73,7 +79,7 @@ def _arithmetic(train: Task, interactions: list[tuple[int, int]], count: int) ->
 
 def _keys(job: Job, interactions: list[tuple[int, int]], rng: np.random.Generator) -> Array:
     """Single categories, then crosses: of those with many levels, which no tree can search, or that interact."""
-    rows = job.train.rows
+    rows, means = job.train.rows, min(job.train.n_classes, MOST_MEANS) if job.train.n_classes > 2 else 1
     levels = dict(enumerate(rows.layout.levels, rows.numbers.shape[1]))
     singles, identifiers = list(levels), [column for column in levels if levels[column] > MANY_LEVELS]
     if job.params["integers_as_categories"]:
@@ -82,10 +88,10 @@ def _keys(job: Job, interactions: list[tuple[int, int]], rng: np.random.Generato
             values = sample[:, column][~np.isnan(sample[:, column])]
             if (values == values.round()).all() and (count := len(np.unique(values))) < len(sample) / 4:
                 levels[column] = count
-                singles += [column] * (count > 8)
+                singles += [column] * (count > 8 and len(singles) < len(rows.layout.levels) + 24 // means**2)
     widest = sorted(singles, key=lambda column: -levels[column] * (column >= rows.numbers.shape[1]))[:9]
     crosses: list[tuple[int, ...]] = [pair for pair in interactions if pair[0] in levels and pair[1] in levels]
-    count = job.params["crosses"] // max(min(job.train.n_classes, MOST_MEANS) - 1, 1)
+    count = job.params["crosses"] // means
     if len(identifiers) >= 2:
         triples = list(itertools.combinations(widest, 3))
         crosses = [*itertools.combinations(widest, 2), *(triples[at] for at in rng.permutation(len(triples)))]

@@ -10,37 +10,49 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from autoens import Array, Job, Trees, at_most
+from autoens import Array, Job, Rows, Trees, at_most
 from autoens_plugins.boosters import LIGHTGBM
 from autoens_plugins.boosters.rounds import Rounds
 
 QUIET = {"verbose": -1, "num_threads": 1, "force_col_wise": True, "metric": "None"}
+MOST_LEVELS = 128
 CATEGORY, DEFAULT_LEFT, NAN_IS_MISSING = 1, 2, 8  # bits of a split's decision_type
 
 
 def fit(job: Job) -> Trees:
-    rows = job.train.rows
-    categories = range(rows.numbers.shape[1], rows.values.shape[1])
-    return boost(job, rows.values, None if job.valid is None else job.valid.rows.values, categories)
+    first = job.train.rows.numbers.shape[1]
+
+    def common(rows: Rows) -> Array:
+        """Rare categories count as missing. Both go right at every split, so prediction needs no such step."""
+        if rows.layout.levels.max(initial=0) <= MOST_LEVELS:
+            return rows.values
+        return np.hstack([rows.numbers, np.where(rows.codes < MOST_LEVELS, rows.values[:, first:], np.nan)])
+
+    valid = None if job.valid is None else common(job.valid.rows)
+    return boost(job, common(job.train.rows), valid, range(first, job.train.rows.values.shape[1]))
 
 
-def seconds_per_round(job: Job, values: Array, bins: int) -> float:
-    count, width = values.shape
-    leaves = min(job.params["num_leaves"], count / job.params["min_data_in_leaf"] / 2 + 2)
-    used = max(width * job.params["feature_fraction"], 1)
-    histograms = count * (22e-9 + used * 0.42e-9 * (1 + math.log2(leaves) / 2))
-    splits = leaves * (2.5e-6 + used * (0.3e-6 + 5e-9 * min(bins, count / 8)))
+def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[int]) -> float:
+    """LightGBM skips a column's commonest value, and searches only the values that occur."""
+    count, sample = len(values), np.sort(values[:: len(values) // 400 + 1], axis=0)
+    density = (sample != sample[len(sample) // 2]).mean(axis=0)
+    searched = np.minimum((np.diff(sample, axis=0) > 0).sum(axis=0), bins)
+    searched[list(categories)] *= 5
+    active = density * count >= job.params["min_data_in_leaf"]
+    leaves, share = min(job.params["num_leaves"], count / job.params["min_data_in_leaf"] / 2 + 2), job.params["feature_fraction"]
+    histograms = count * (32e-9 + share * np.minimum(4 * density, 1).sum() * 0.75e-9 * (1 + math.log2(leaves) / 2))
+    splits = leaves * (3e-6 + share * (0.25e-6 + 10e-9 * searched[active]).sum())
     return (3e-5 + histograms + splits) * (job.train.n_classes if job.train.n_classes > 2 else 1)
 
 
 def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
     bins = 255 if len(train) > 5000 and train.shape[1] < 60 else 63
-    rounds = Rounds(job, seconds_per_round(job, train, bins), share)
+    rounds = Rounds(job, seconds_per_round(job, train, bins, categories), share)
     params: dict[str, Any] = {name: job.params[name] for name in LIGHTGBM if name != "rounds"} | QUIET
     params |= {
         "learning_rate": rounds.rate,
         "seed": job.seed,
-        "bagging_freq": 1 if len(train) >= 20 else 0,
+        "bagging_freq": 0 if len(train) < 20 else 1 if len(train) < 5000 else 3,
         "max_bin": bins,
         "min_data_in_bin": 1 if len(train) < 200 else 3,
         "min_data_in_leaf": max(1, min(job.params["min_data_in_leaf"], len(train) // 8)),
@@ -59,7 +71,7 @@ def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int]
     data = lightgbm.Dataset(
         train, rounds.labels, weight=weight, init_score=rounds.start(len(train)), categorical_feature=list(categories)
     )
-    booster = lightgbm.Booster(params | {"feature_pre_filter": False}, data)
+    booster = lightgbm.Booster(params, data)
     if valid is not None:
         booster.add_valid(data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid))), "valid")
 
@@ -87,6 +99,7 @@ def to_trees(text: str, rounds: Rounds) -> Trees:
         field("threshold", float),
     )
     is_category = decision & CATEGORY > 0
+    threshold[(threshold < 0) & (threshold > -2e-35)] *= 1 + 1e-9  # LightGBM counts this bound itself as zero
     # Each tree numbers its own sets of categories from 0, and so do the bounds of their bits.
     sets = field("num_cat", np.int32)
     threshold[is_category] += np.repeat(np.cumsum(sets) - sets, sizes)[is_category]

@@ -9,7 +9,7 @@ import autoens
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
 
-DEFAULTS = {"shape": "laplace", "reach": 3.0, "ridge": 0.05, "power": 0.5, "diagonal": False, "iterations": 4}
+DEFAULTS = {"shape": "laplace", "reach": 3.0, "ridge": 0.05, "power": 0.4, "diagonal": True, "iterations": 4}
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
@@ -17,7 +17,7 @@ def space(trial: BaseTrial) -> dict[str, Any]:
         "shape": trial.suggest_categorical("shape", ["laplace", "matern", "manhattan"]),
         "reach": trial.suggest_float("reach", 0.5, 10, log=True),
         "ridge": trial.suggest_float("ridge", 0.003, 1, log=True),
-        "power": trial.suggest_float("power", 0.15, 0.55),
+        "power": trial.suggest_float("power", 0.15, 0.8),
         "diagonal": trial.suggest_categorical("diagonal", [False, True]),
     }
 

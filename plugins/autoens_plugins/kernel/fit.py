@@ -23,7 +23,7 @@ SHARPNESS = np.geomspace(1.0, 60, 15)
 
 
 def seconds_to_solve(count: float, width: int) -> float:
-    return 5.5e-12 * count**3 + count**2 * (1.6e-9 + 4e-11 * width)
+    return 4.8e-12 * count**3 + count**2 * (1.0e-9 + 3e-11 * width)
 
 
 @dataclass
@@ -100,15 +100,15 @@ def sizes(job: Job) -> tuple[int, int, int]:
     count, width = len(job.train), job.train.rows.layout.dense_width
     effort, rounds = job.effort or 10.0, job.params["iterations"]
     width = width if job.params["diagonal"] or job.params["shape"] == "manhattan" else min(width, MOST_DIMENSIONS)
-    if count <= LARGEST_CELL and 1.3 * rounds * seconds_to_solve(count, width) <= effort:
+    if count <= LARGEST_CELL and 1.1 * rounds * seconds_to_solve(count, width) <= effort:
         return count, count, 0
     sample = min(LARGEST_SAMPLE, int(0.8 * count))
-    while sample > 400 and 1.6 * rounds * seconds_to_solve(sample, width) > 0.4 * effort:
+    while sample > 400 and 1.6 * rounds * seconds_to_solve(sample, width) > 0.35 * effort:
         sample = int(0.9 * sample)
     count, depth = min(count, MOST_ROWS), 0
     while (cell := count * (0.5 + OVERLAP) ** depth) > LARGEST_CELL or 2**depth * seconds_to_solve(
         cell, width
-    ) > 0.55 * effort:
+    ) > 0.7 * effort:
         if cell > SMALLEST_CELL * 1.8:
             depth += 1
         elif count > 300:
@@ -127,7 +127,7 @@ def fit(job: Job) -> Kernel:
     diagonal = params["diagonal"] or params["shape"] == "manhattan"
     projection, best, least = np.ones(train.rows.layout.dense_width, F), None, np.inf
     machine.unexplained = job.chosen.get("unexplained", machine.unexplained)
-    iterations = int(job.chosen.get("iterations", params["iterations"]) if judges is None else params["iterations"])
+    iterations: int = round(job.chosen["iterations"]) if judges is None and job.chosen else params["iterations"]
     for iteration in range(1, iterations + 1):
         model = machine.fit(sample, projection)
         scores = None if judges is None else model.predict(judges.rows)

@@ -34,7 +34,7 @@ def partition(points: Array, depth: int, rng: np.random.Generator) -> tuple[Arra
         for cell in cells:
             sample = points[rng.choice(cell, 1000)]
             sample = sample - sample.mean(axis=0)
-            normal = rng.normal(size=points.shape[1]).astype(F)
+            normal = rng.standard_normal((points.shape[1],), F)
             for _ in range(4):  # left unconverged, so that folds cut in different places
                 normal = sample.T @ (sample @ normal)
                 normal /= np.linalg.norm(normal) + F(1e-30)

@@ -11,19 +11,13 @@ if TYPE_CHECKING:
 
 DEFAULTS = {
     "width": 128,
-    "depth": 3,
+    "depth": 2,
     "embedding": 4,
     "roughness": 1.0,
-    "learning_rate": 0.008,
-    "weight_decay": 0.1,
+    "learning_rate": 0.02,
+    "weight_decay": 1.0,
     "dropout": 0.05,
     "epochs": 60,
-    "soap": 1,
-    "batch": 256,
-    "ema": 0.1,
-    "elr": 1.0,
-    "knots": 24,
-    "smooth": 0.0,
 }
 
 
@@ -33,8 +27,8 @@ def space(trial: BaseTrial) -> dict[str, Any]:
         "depth": trial.suggest_int("depth", 1, 4),
         "embedding": trial.suggest_categorical("embedding", [0, 2, 4, 8]),
         "roughness": trial.suggest_float("roughness", 0.05, 4, log=True),
-        "learning_rate": trial.suggest_float("learning_rate", 0.002, 0.03, log=True),
-        "weight_decay": trial.suggest_float("weight_decay", 0.01, 3, log=True),
+        "learning_rate": trial.suggest_float("learning_rate", 0.003, 0.04, log=True),
+        "weight_decay": trial.suggest_float("weight_decay", 0.05, 10, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.4),
         "epochs": trial.suggest_int("epochs", 15, 200, log=True),
     }

@@ -9,12 +9,13 @@ import numpy as np
 
 from autoens import Array, Job, Network, link_for, softmax
 from autoens_plugins.network.layers import Layers
-from autoens_plugins.network.optimiser import F
+from autoens_plugins.network.optimiser import WIDEST_ROTATED, F
 
 CHECKS = 10
 PATIENCE = 3
 WARM_UP = 0.04
 FEWEST_STEPS = 30
+FULL_EPOCHS = 50
 
 
 def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
@@ -22,26 +23,27 @@ def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[Array]:
         yield from rng.permutation(count)[: count - count % size].reshape(-1, size)
 
 
-def count_steps(job: Job, layers: Layers, batch: int) -> int:
-    steps = max(job.params["epochs"] * len(job.train) // batch, 200)
-    if job.effort is None:
-        return min(steps, 6000)
-    shapes = list(itertools.pairwise(layers.sizes))
-    per_row = sum(a * b for a, b in shapes) * 9e-11 + layers.sizes[0] * 5e-9 + sum(layers.sizes[1:]) * 1.5e-9
-    per_step = (
-        6e-5
-        + sum(2e-5 + job.params["soap"] * min(a, 400) * a * b * 1.0e-10 + a * b * 1e-9 for a, b in shapes)
-        + layers.table.value.size * 2e-9
-    )
-    checking = CHECKS * len(job.valid or ()) * per_row * 0.6
-    return max(min(steps, int(max(job.effort - checking, job.effort / 2) / (per_step + batch * per_row))), FEWEST_STEPS)
+def schedule(job: Job, layers: Layers) -> tuple[int, int]:
+    """The batch size and the number of steps. Batches grow once there are steps enough."""
+    shapes, effort = list(itertools.pairwise(layers.sizes)), job.effort or 10.0
+    per_row = sum(a * b for a, b in shapes) * 8e-11 + layers.sizes[0] * 5e-9 + sum(layers.sizes[1:]) * 1.5e-9
+    per_step = 6e-5 + layers.table.value.size * 2e-9
+    per_step += sum(2e-5 + a * b * (1e-9 + 8e-11 * a * (a <= WIDEST_ROTATED)) for a, b in shapes)
+    effort = max(effort - CHECKS * len(job.valid or ()) * per_row * 0.5, effort / 2)
+    batch = min(len(job.train), int(np.clip(len(job.train) // 8, 64, 128)))
+    while True:
+        wanted = max(job.params["epochs"] * len(job.train) // batch, 200)
+        steps = max(min(wanted, int(effort / (per_step + batch * per_row))), FEWEST_STEPS)
+        if steps < 2500 or batch >= min(1024, len(job.train) // 16):
+            return batch, steps
+        batch *= 2
 
 
 def fit(job: Job) -> Network:
     train, params, rng = job.train, job.params, np.random.default_rng(job.seed)
-    batch = min(len(train), int(np.clip(len(train) // 8, 64, params["batch"])))
     outputs = train.n_classes if train.n_classes > 2 else 1
-    layers = Layers(train.rows, outputs, batch, params, rng)
+    layers = Layers(train.rows, outputs, params, rng)
+    batch, steps = schedule(job, layers)
     scale, offset = (1.0, 0.0) if train.n_classes else (float(train.y.std()) or 1.0, float(train.base_rate[0]))
     if train.n_classes:
         logs = np.log(train.base_rate)
@@ -50,7 +52,9 @@ def fit(job: Job) -> Network:
     weight = (train.relative_weight / batch).astype(F)[:, None]
     plain, places = train.rows.scaled, layers.embedding.places(train.rows)
 
-    steps, best, stale = count_steps(job, layers, batch), None, 0
+    best, stale = None, 0
+    # A network that sees each row only a few times needs no holding back.
+    layers.regularise(min(1.0, (steps * batch / len(train) / FULL_EPOCHS) ** 2), batch)
     checks = set(np.linspace(0, steps, CHECKS + 1).astype(int))
     last = int(job.chosen.get("share", 1.0) * steps) if job.valid is None else steps
     for step, index in enumerate(batches(len(train), batch, rng), 1):
@@ -62,7 +66,7 @@ def fit(job: Job) -> Network:
         if job.loss == "absolute":
             delta = np.clip(10 * delta, -1, 1)
         rate = params["learning_rate"] * min(step / steps / WARM_UP, 1) * (1 - (step - 1) / steps)
-        layers.backward(signals, spots, delta * weight[index], step, rate, min(1, 1 / (params["ema"] * step)))
+        layers.backward(signals, spots, delta * weight[index], step, rate)
         over = step >= last or (step % 8 == 0 and job.clock.expired())
         if over or (job.stopper and step in checks):
             model = Network(*layers.averaged(), link_for(train.n_classes), scale, offset)

@@ -11,8 +11,10 @@ import numpy as np
 from autoens import Array, Embedding, Rows, embed
 from autoens_plugins.network.optimiser import F, Parameter, compiled
 
+KNOTS = 24
 MOST_LEVELS = 2000
 MOST_INPUTS = 320
+MASK_OFFSETS = 257  # dropout masks are windows on one random block, which is far cheaper than drawing each
 
 
 @compiled
@@ -48,15 +50,21 @@ def _table_gradient(delta: Array, places: Array, height: int) -> Array:
     return gradient
 
 
-def blank_embedding(rows: Rows, size: int, KNOTS: int) -> Embedding:
+def _knots(values: Array) -> Array:
+    """Quantiles, with repeats counting for less, so that one common value cannot take most of the knots."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    mass = np.sqrt(counts)
+    middles = np.cumsum(mass) - mass / 2
+    return np.interp(np.linspace(middles[0], middles[-1], KNOTS), middles, distinct)
+
+
+def blank_embedding(rows: Rows, size: int) -> Embedding:
     """Knots at the quantiles of each number with several values, and a row for each category that is not rare."""
     sample = np.sort(rows.numbers[:: len(rows) // 5000 + 1], axis=0)
-    present = (~np.isnan(sample)).sum(axis=0)
     varied = np.flatnonzero((np.diff(sample, axis=0) > 0).sum(axis=0) >= 2)
     if not size or len(varied) > MOST_INPUTS / 2:
         varied = varied[:0]
-    positions = np.outer(np.linspace(0, 1, KNOTS), present[varied] - 1).round().astype(int)
-    knots = np.ascontiguousarray(np.take_along_axis(sample[:, varied], positions, axis=0).T)
+    knots = np.array([_knots(sample[:, column]) for column in varied], F).reshape(-1, KNOTS)
     levels = [np.flatnonzero(np.bincount(codes[codes >= 0]) >= 3).max(initial=0) + 1 for codes in rows.codes.T]
     heights = [KNOTS + 1] * len(varied) + [min(count, MOST_LEVELS) + 1 for count in levels]
     columns = np.append(varied, np.arange(rows.numbers.shape[1], rows.values.shape[1]))
@@ -65,19 +73,16 @@ def blank_embedding(rows: Rows, size: int, KNOTS: int) -> Embedding:
 
 
 class Layers:
-    def __init__(self, rows: Rows, outputs: int, batch: int, params: dict[str, Any], rng: np.random.Generator) -> None:
-        KNOTS = params["knots"]
-        self.rng, self.embedding = rng, blank_embedding(rows, params["embedding"], KNOTS)
+    def __init__(self, rows: Rows, outputs: int, params: dict[str, Any], rng: np.random.Generator) -> None:
+        self.rng, self.embedding = rng, blank_embedding(rows, params["embedding"])
         table, self.curves = self.embedding.table, len(self.embedding.knots)
         self.plain_width = rows.scaled.shape[1]
         self.sizes = [self.plain_width + len(self.embedding.columns) * table.shape[1]]
         self.sizes += [params["width"]] * params["depth"] + [outputs]
-        decay = params["weight_decay"]
         self.weights = [
             Parameter(
                 rng.normal(size=(a, b)) / np.sqrt(a) * (0.1 if at == params["depth"] else 1),
-                decay,
-                rotated=params["soap"],
+                rotated=True,
             )
             for at, (a, b) in enumerate(itertools.pairwise(self.sizes))
         ]
@@ -88,9 +93,14 @@ class Layers:
         self.waves[1:, 1:] = np.cos(np.pi * np.outer(np.linspace(0, 1, KNOTS), frequency)) / np.hypot(
             1, frequency / (3 * params["roughness"])
         )
-        self.table = Parameter(rng.normal(size=table.shape) * 0.1, decay, speed=params["elr"])
-        self.keep = 1 - params["dropout"]
-        self.masks = ((rng.random((batch + 257, params["width"])) < self.keep) / self.keep).astype(F)
+        self.table = Parameter(rng.normal(size=table.shape) * 0.1)
+        self.params = params
+
+    def regularise(self, strength: float, batch: int) -> None:
+        self.keep = 1 - strength * self.params["dropout"]
+        self.masks = ((self.rng.random((batch + MASK_OFFSETS, self.params["width"])) < self.keep) / self.keep).astype(F)
+        for parameter in (*self.weights, self.table):
+            parameter.decay = strength * self.params["weight_decay"]
 
     def _through_waves(self, table: Array, waves: Array) -> Array:
         table, height = table.copy(), self.curves * len(waves)
@@ -104,7 +114,7 @@ class Layers:
         signals = [embed(plain, places, self._through_waves(self.table.value, self.waves))]
         for weights, bias in zip(self.weights[:-1], self.biases, strict=False):
             signals.append(signals[-1] @ weights.value)
-            _activate(signals[-1], bias.value, self.masks[self.rng.integers(257) :])
+            _activate(signals[-1], bias.value, self.masks[self.rng.integers(MASK_OFFSETS) :])
         return [*signals, signals[-1] @ self.weights[-1].value + self.biases[-1].value]
 
     def backward(self, signals: list[Array], places: Array, delta: Array, *schedule: Any) -> None:

@@ -1,9 +1,12 @@
-"""Adam, taken in the eigenbasis of each layer's gradients (SOAP, Vyas et al. 2024).
+"""Adam, taken in the eigenbasis of each layer's gradients on its input side (one-sided SOAP, Vyas et al. 2024).
 
 That undoes the correlation between inputs, which is what makes plain Adam slow on tables.
 """
 
 from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -12,9 +15,10 @@ from autoens import Array
 
 F = np.float32
 MOMENTUM, MEMORY = 0.9, 0.98
+AVERAGED_SHARE = 0.2  # of the steps so far
 WIDEST_ROTATED = 400
 
-compiled = njit(cache=True, fastmath=True, error_model="numpy")
+compiled: Callable[[Any], Any] = njit(cache=True, fastmath=True, error_model="numpy")
 
 
 @compiled
@@ -38,53 +42,35 @@ def _descend(value: Array, direction: Array, average: Array, rate: float, decay:
 class Parameter:
     """An array that is learned, with a running average of its values, which predicts better than the latest."""
 
-    def __init__(self, value: Array, decay: float = 0.0, speed: float = 1.0, rotated: int = 0) -> None:
+    def __init__(self, value: Array, rotated: bool = False) -> None:
         self.value = np.ascontiguousarray(value, F)
         self.average = self.value.copy()
-        self.decay, self.speed = decay, speed
+        self.decay = 0.0
         self._flat = (self.value.reshape(-1), self.average.reshape(-1))
         self._mean, self._square = np.zeros((2, value.size), F)
         self._rotated = rotated and len(value) <= WIDEST_ROTATED
-        self._both = rotated == 2 and value.shape[1] > 1
-        self._basis: Array | None = None
         self._covariance = np.zeros((len(value),) * 2 if self._rotated else 0, F)
-        self._right = None
-        self._rcov = 0
-        self._refresh_at = 4
+        self._basis: Array | None = None
+        self._turn_at = 4
 
-    def update(self, gradient: Array, step: int, rate: float, blend: float) -> None:
-        if self._rotated:
-            if step < 8 or step % 4 == 0:
-                self._covariance += F(0.1) * (gradient @ gradient.T - self._covariance)
-                if self._both:
-                    self._rcov += F(0.1) * (gradient.T @ gradient - self._rcov)
-            if step == self._refresh_at:
-                self._refresh_at = min(2 * step, step + 50 + step // 4)
-                self._turn()
+    def update(self, gradient: Array, step: int, rate: float) -> None:
+        if self._rotated and (step < 8 or step % 4 == 0):
+            self._covariance += F(0.1) * (gradient @ gradient.T - self._covariance)
+        if self._rotated and step == self._turn_at:
+            self._turn_at = min(3 * step, step + 50 + step // 3)
+            self._turn()
         direction = gradient if self._basis is None else self._basis.T @ gradient
-        if self._right is not None:
-            direction = direction @ self._right
         _adam(direction.reshape(-1), self._mean, self._square, step)
         if self._basis is not None:
             direction = self._basis @ direction
-        if self._right is not None:
-            direction = direction @ self._right.T
-        _descend(self._flat[0], direction.reshape(-1), self._flat[1], rate * self.speed, self.decay, blend)
+        value, average = self._flat
+        _descend(value, direction.reshape(-1), average, rate, self.decay, min(1.0, 1 / (AVERAGED_SHARE * step)))
 
     def _turn(self) -> None:
         """Move to the new eigenbasis, carrying the moments along."""
-
-        def eig(c):
-            return np.ascontiguousarray(np.linalg.eigh(c / (c.max() + F(1e-30)) + F(1e-6) * np.eye(len(c), dtype=F))[1])
-
-        basis = eig(self._covariance)
+        covariance = self._covariance / (self._covariance.max() + F(1e-30))
+        basis = np.ascontiguousarray(np.linalg.eigh(covariance + F(1e-6) * np.eye(len(covariance), dtype=F))[1])
         change = basis.T if self._basis is None else basis.T @ self._basis
         self._mean = (change @ self._mean.reshape(self.value.shape)).ravel()
         self._square = (np.square(change) @ self._square.reshape(self.value.shape)).ravel()
         self._basis = basis
-        if self._both:
-            basis = eig(self._rcov)
-            change = basis if self._right is None else self._right.T @ basis
-            self._mean = (self._mean.reshape(self.value.shape) @ change).ravel()
-            self._square = (self._square.reshape(self.value.shape) @ np.square(change)).ravel()
-            self._right = basis

@@ -1,0 +1,147 @@
+"""Learn the portfolio: the order in which the search tries its first configurations.
+
+    python benchmarks/portfolio.py collect DATA STORE    # fit a pool of configurations; resumable
+    python benchmarks/portfolio.py choose DATA STORE     # order them greedily, check, and write the portfolio
+
+DATA is the arena's folder of tables. Split 1 is used, so that split 0 stays free for reporting.
+"""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from arena.tables import load
+from threadpoolctl import threadpool_limits
+
+from autoens.combine.pool import pool
+from autoens.core.blend import LevelOne
+from autoens.core.ensemble import Member, cost_of
+from autoens.core.stopping import row_losses
+from autoens.core.task import Task
+from autoens.engine.attempt import Attempt
+from autoens.engine.fit import LOG_TARGET, Candidate, Order, Shared, run_fit
+from autoens.metrics import resolve_metric
+from autoens.plans import splits
+from autoens.plans.plan import Plan
+from autoens.registry import registry
+from autoens.search.search import is_skewed
+from autoens.table.prepare import prepare
+
+HERE = Path(__file__).resolve().parent
+PORTFOLIO = HERE.parent / "recipes" / "autoens_recipes" / "portfolio.json"
+POOL = json.loads((HERE / "portfolio_pool.json").read_text())
+SMALL_ROWS = 2500
+EFFORT = 0.8  # what a fit gets from a budget of 15 s on two cores
+TEST_ROWS = 4000
+LENGTH = 16
+FIRST = {"learner": "linear", "params": {}}  # always first, so that a model is ready early
+
+
+def tasks(data: Path, name: str) -> tuple[Plan, Task]:
+    """Small tables get all five folds. One is enough to rank configurations on the others."""
+    X, X_test, y, y_test, kind = load(data, name, split=1)
+    prepared = prepare(X, y, task=kind)
+    task, folds = prepared.task, splits.folds(prepared.task, 5, seed=0)
+    test = Task(prepared.schema.encode(X_test), prepared.target.encode(y_test), task.n_classes).sample(TEST_ROWS)
+    return Plan(task, folds if len(task) <= SMALL_ROWS else folds[:1], "", refit=False), test
+
+
+def path_of(store: Path, name: str, entry: dict) -> Path:
+    return store / f"{name}-{hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()[:10]}.npz"
+
+
+def collect(data: Path, store: Path, names: list[str]) -> None:
+    store.mkdir(exist_ok=True)
+    for name in names:
+        plan, test = tasks(data, name)
+        shared = Shared(plan, registry().learners, "squared")
+        for number, entry in enumerate(POOL):
+            if not (path := path_of(store, name, entry)).exists():
+                params = entry["params"] | {LOG_TARGET: is_skewed(plan.task) and number % 3 > 0}
+                attempt = Attempt(Candidate(name, entry["learner"], params, number, EFFORT), plan)
+                shared.learners[entry["learner"]].fit.load()
+                started = time.process_time()
+                with threadpool_limits(1):
+                    attempt.fits = {fold: run_fit(shared, Order(attempt.candidate, fold)) for fold in range(plan.n_folds)}
+                    seconds = (time.process_time() - started) / plan.n_folds
+                    tested = Member(name, attempt.models).predict(test.rows)
+                cost = 5 * cost_of(attempt.models) / plan.n_folds
+                np.savez(path, held_out=attempt.held_out, tested=tested, seconds=seconds, cost=cost)
+        print(name, flush=True)
+
+
+class Results:
+    """One table's stored predictions, which score any list of configurations in milliseconds."""
+
+    def __init__(self, data: Path, store: Path, name: str) -> None:
+        plan, self.test = tasks(data, name)
+        stored = [np.load(path_of(store, name, entry)) for entry in POOL]
+        held_out, self.tested, self.seconds, costs = (np.array([one[key] for one in stored]) for key in stored[0])
+        valid = plan.task.without_columns().take(plan.predicted)
+        self.level = LevelOne(held_out, valid, resolve_metric(None, valid, None), {"trim": False}, costs)
+        self.rows, self.known = len(plan.task), {}
+
+    def log_error(self, chosen: list[int]) -> float:
+        """Of the blend on the test rows, in the units of the arena's errors."""
+        if (key := frozenset(chosen)) not in self.known:
+            blend = pool(self.level.of(np.array(chosen)))
+            blended = blend.combine(self.tested[chosen][blend.weights != 0], self.test.rows)
+            loss = row_losses(self.test, blended).mean()
+            self.known[key] = np.log(loss + 0.02) if self.test.n_classes else np.log(loss) / 2
+        return self.known[key]
+
+
+def greedy(tables: list[Results], length: int) -> list[int]:
+    """Each next entry is the one with the most gain per second. No one table may decide, so gains are damped."""
+    chosen = [POOL.index(FIRST)]
+    seconds = np.mean([table.seconds for table in tables], axis=0)
+    while len(chosen) < length:
+        # Each candidate also takes a share of a run's fixed costs, and the first few decide a short run.
+        overhead = 0.1 + 2 * EFFORT / len(chosen)
+
+        def worth(entry: int, overhead: float = overhead) -> float:
+            gains = np.array([table.log_error(chosen) - table.log_error([*chosen, entry]) for table in tables])
+            typical = np.abs(gains).mean() + 1e-9
+            return np.arcsinh(gains / typical).mean() * typical / (seconds[entry] + overhead)
+
+        chosen.append(max((entry for entry in range(len(POOL)) if entry not in chosen), key=worth))
+    return chosen
+
+
+def check(tables: list[Results], length: int) -> str:
+    """Errors on tables left out of the choice, over those of the learners' defaults followed by a random order."""
+    defaults = [at for at, entry in enumerate(POOL) if not entry["params"]]
+    rng, ratios = np.random.default_rng(0), []
+    for part in range(3):
+        chosen = greedy([table for at, table in enumerate(tables) if at % 3 != part], length)
+        for table in tables[part::3]:
+            orders = [[*defaults, *rng.permutation(np.setdiff1d(range(len(POOL)), defaults))][:length] for _ in range(5)]
+            ratios.append(table.log_error(chosen) - np.mean([table.log_error(order) for order in orders]))
+    return f"{length} entries, left-out tables: {np.exp(np.mean(ratios)):.4f}, better on {np.sum(np.less(ratios, 0))} of {len(ratios)}"
+
+
+def choose(data: Path, store: Path, names: list[str]) -> None:
+    tables, bands = [Results(data, store, name) for name in names], []
+    for most_rows in (SMALL_ROWS, None):
+        band = [table for table in tables if (table.rows <= SMALL_ROWS) == bool(most_rows)]
+        bands.append({"most_rows": most_rows, "entries": [POOL[entry] for entry in greedy(band, LENGTH)]})
+        PORTFOLIO.write_text(json.dumps(bands, indent=1) + "\n")
+        print(f"up to {most_rows or 'any number of'} rows, {check(band, 10 if most_rows else 6)}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("step", choices=["collect", "choose"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("store", type=Path)
+    parser.add_argument("--datasets", nargs="+")
+    arguments = parser.parse_args()
+    manifest = pd.read_csv(arguments.data / "manifest.csv").query("suite != 'large'")
+    step = {"collect": collect, "choose": choose}[arguments.step]
+    step(arguments.data, arguments.store, arguments.datasets or list(manifest.name))

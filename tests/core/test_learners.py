@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from samples import quick
+from sklearn.linear_model import HuberRegressor, LogisticRegression
+
+import autoens
+from autoens.registry import registry
+from autoens.testing import check_learner
+
+BUILT_IN = sorted(set(registry().learners) - set(registry().third_party_learners))
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_built_in_learner_keeps_the_contract(name):
+    check_learner(registry().learners[name])
+
+
+def test_from_sklearn_keeps_the_contract():
+    check_learner(autoens.from_sklearn("plain", classifier=LogisticRegression(), regressor=HuberRegressor()))
+
+
+def test_check_learner_names_the_broken_promise():
+    lazy = autoens.Learner("lazy", lambda job: autoens.Constant(job.train.base_rate))
+    with pytest.raises(AssertionError, match="beat the base rate"):
+        check_learner(lazy)
+    linear = registry().learners["linear"]
+    restless = replace(linear, fit=lambda job: linear.fit(replace(job, params={"alpha": np.random.rand() + 1})))
+    with pytest.raises(AssertionError, match="same model for the same seed"):
+        check_learner(restless)
+
+
+def score_of(learner, X, y, kind=autoens.AutoEnsClassifier):
+    return quick(kind, f'learners = ["{learner}"]\n[plan]\nholdout = 0.3').fit(X, y).cv_score_
+
+
+def test_engineered_features_find_a_cross_of_two_large_categories():
+    rng = np.random.default_rng(0)
+    pairs = rng.integers(80, size=(900, 2))[rng.integers(900, size=6000)]
+    y = rng.random(6000) < rng.choice([0.1, 0.9], size=(80, 80))[pairs[:, 0], pairs[:, 1]]
+    X = pd.DataFrame(pairs).astype(str).radd("code ").assign(noise=rng.normal(size=6000))
+    assert score_of("engineered", X, y) > max(0.8, score_of("linear", X, y) + 0.1)
+
+
+def test_target_means_do_not_leak():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"code": rng.integers(1000, size=3000).astype(str)}).radd("c").assign(x=rng.normal(size=3000))
+    assert abs(score_of("engineered", X, rng.integers(2, size=3000)) - 0.5) < 0.05
+
+
+def test_kernel_learns_which_direction_matters():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 20))
+    y = np.square(X[:, :5].sum(axis=1)) / 5
+    text = 'learners = [{ name = "kernel", params = { diagonal = false, iterations = %d } }]'
+    plain, learned = (quick(autoens.AutoEnsRegressor, text % count).fit(X, y).cv_score_ for count in (1, 4))
+    assert learned < 0.5 * plain
+
+
+def test_network_embeddings_fit_a_jagged_curve():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(1500, 3))
+    y = np.sin(25 * X[:, 0]) + X[:, 1]
+    assert score_of("network", X, y, autoens.AutoEnsRegressor) < 0.25 * y.std()
+
+
+def test_free_text_is_used():
+    rng = np.random.default_rng(0)
+    words = rng.choice([f"word{chr(97 + at // 26)}{chr(97 + at % 26)}" for at in range(400)], size=(2000, 12))
+    y = np.char.startswith(words, "worda").any(axis=1)
+    assert score_of("linear", pd.DataFrame({"review": [" ".join(row) for row in words]}), y) > 0.9

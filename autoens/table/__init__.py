@@ -1,0 +1,1 @@
+"""From files and data frames to a Task: reading, column kinds and encoding."""

@@ -1,0 +1,177 @@
+"""The column to predict: which one it is, what task it sets, and its labels."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from autoens.core.errors import AutoEnsError, unknown
+from autoens.core.model import storable
+from autoens.core.rows import Array
+from autoens.core.task import TASK_KINDS, TaskKind
+from autoens.table.encoders import level, other_spellings
+from autoens.table.inputs import Name, as_table, loose, position_of, vector
+from autoens.table.kinds import NEARLY_ALL, as_numbers, is_row_id, typed
+from autoens.table.limits import MAX_CLASSES
+from autoens.table.numbers import number
+from autoens.table.values import counted, distinct, is_missing, listed, plain, quoted
+
+TARGET_NAMES = ("target", "label", "class", "y")
+TASKS = ("classification", *TASK_KINDS)
+MOST_NUMBERED_CLASSES = 10
+ROWS_PER_CLASS = 3
+LEAST_ROWS_OF_AN_ID = 20
+LARGEST_TARGET = 1e100
+
+
+@storable("target")
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: Name
+    kind: TaskKind
+    reason: str  # why this task
+    labels: tuple[Any, ...] = ()
+    dtype: str = "object"
+
+    @cached_property
+    def classes(self) -> Array | None:
+        if self.kind == "regression":
+            return None
+        return np.fromiter(self.labels, self.dtype, len(self.labels))
+
+    def encode(self, y: Any) -> Array:
+        """Numbers, or positions in `classes`. A label may be spelled as a file would hold it."""
+        values = plain(vector(y, "y"))
+        if self.classes is None:
+            return _finite_numbers(self.name, values)
+        stored, stored_codes = distinct(plain(self.classes))
+        labels = [stored[code] for code in stored_codes]
+        exact = {label: at for at, label in enumerate(labels)}
+        spelled = other_spellings({level(label): at for at, label in enumerate(labels)})
+
+        def position(cell: Any) -> int:
+            spellings = [level(cell), *([level(number(cell))] if isinstance(cell, str) else [])]
+            found = exact.get(cell, next((spelled[name] for name in spellings if name and name in spelled), None))
+            if found is None and not level(cell):
+                raise _has_gaps(self.name)
+            if found is None:
+                raise AutoEnsError(
+                    f"the target {quoted(self.name)} holds {quoted(cell)}, which is not among the model's classes: "
+                    f"{listed(list(self.labels))}"
+                )
+            return found
+
+        found, codes = distinct(values)
+        return np.array([position(cell) for cell in found], np.int64)[codes]
+
+
+def find_column(frame: pd.DataFrame, name: Name) -> Name:
+    """The frame's own spelling of a name that the user typed."""
+    return frame.columns[position_of(name, as_table(frame).names or ())]
+
+
+def choose_target(frame: pd.DataFrame, requested: str | None) -> Name:
+    """The column asked for; else the one called target, label, class or y; else the last."""
+    if requested is not None:
+        return find_column(frame, requested)
+    if not frame.shape[1]:
+        raise AutoEnsError("the table has no columns")
+    called = [name for name in frame.columns if loose(name) in TARGET_NAMES]
+    return called[0] if len(called) == 1 else frame.columns[-1]
+
+
+def _has_gaps(name: Name) -> AutoEnsError:
+    return AutoEnsError(f"the target {quoted(name)} has missing values (NaN); leave those rows out")
+
+
+def _finite_numbers(name: Name, values: Any) -> Array:
+    numbers = as_numbers(values).values.astype(np.float64)
+    if np.isnan(numbers).any():
+        cell = values[int(np.isnan(numbers).argmax())]
+        if isinstance(values, np.ndarray) or is_missing(cell.as_py()):
+            raise _has_gaps(name)
+        raise AutoEnsError(f"regression needs numbers, but the target {quoted(name)} holds {quoted(cell.as_py())}")
+    if (np.abs(numbers) > LARGEST_TARGET).any():
+        raise AutoEnsError(f"the target {quoted(name)} holds infinity or a number past {LARGEST_TARGET:g}")
+    return numbers
+
+
+def _labels(y: Any) -> tuple[Array, Array]:
+    """The sorted labels in the caller's own type, and each row's position among them."""
+    try:
+        codes, found = pd.factorize(y)
+    except TypeError:
+        raise AutoEnsError("Unknown label type: each label must be one number or text") from None
+    labels = np.asarray(found)
+    if labels.dtype == object and pd.api.types.infer_dtype(labels) in ("boolean", "integer", "floating"):
+        labels = np.array(labels.tolist())
+    try:
+        order = np.argsort(labels)
+    except TypeError:
+        order = np.argsort([f"{type(label).__name__} {label}" for label in labels])
+    return labels[order], np.argsort(order)[codes]
+
+
+def _infer(name: Name, values: Any) -> tuple[bool, str]:
+    """Whether the values are classes, and why."""
+    column = typed(values)
+    if column.kind == "datetime" and len(np.unique(column.values)) > MOST_NUMBERED_CLASSES:
+        raise AutoEnsError(f"the target {quoted(name)} holds dates; choose a column of classes or numbers")
+    if column.kind != "number" or np.isnan(column.values).any():
+        return True, "its values are labels"
+    found = np.unique(column.values)
+    if len(found) <= 2:
+        return True, "it has two values"
+    if is_row_id(name, column.values):
+        raise AutoEnsError(
+            f"the target {quoted(name)} is a row id; choose another column, or set the task to regression"
+        )
+    if (found != np.floor(found)).any():
+        return False, "its numbers have fractions"
+    if len(found) <= min(MOST_NUMBERED_CLASSES, len(values) / ROWS_PER_CLASS):
+        return True, f"it has only {len(found)} different whole numbers"
+    return False, f"it has {len(found):,} different numbers"
+
+
+def learn_target(name: Name, y: Any, task: str | None, used: Array | slice) -> tuple[Target, Array]:
+    """The target, and its value in the used rows. The other rows only lend their labels."""
+    if task is not None and task not in TASKS:
+        raise unknown("task", task, TASKS)
+    values = plain(y[used])
+    if pd.isna(y).any():
+        raise _has_gaps(name)
+    classes, reason = _infer(name, values) if task is None else (task != "regression", "as asked")
+    if not classes:
+        numbers = _finite_numbers(name, values)
+        if numbers.min() == numbers.max():
+            raise AutoEnsError(f"the target {quoted(name)} is constant: {numbers[0]:g} in every row")
+        return Target(name, "regression", reason), numbers
+
+    labels, codes = _labels(y)
+    _check_classes(name, labels, codes[used], task)
+    stored = labels.view(np.int64) if labels.dtype.kind in "mM" else labels
+    plain_labels = tuple(label.item() if isinstance(label, np.generic) else label for label in stored)
+    kind: TaskKind = "binary" if len(labels) == 2 else "multiclass"
+    return Target(name, kind, reason, plain_labels, labels.dtype.str), codes[used].astype(np.int64)
+
+
+def _check_classes(name: Name, labels: Array, codes: Array, task: str | None) -> None:
+    target, count = f"the target {quoted(name)}", len(labels)
+    if labels.dtype.kind == "f":
+        if not all(map(math.isfinite, labels)):
+            raise AutoEnsError(f"{target} holds infinity")
+        if (labels != np.floor(labels)).any() and count > max(2, len(codes) / ROWS_PER_CLASS / 2):
+            raise AutoEnsError(f"Unknown label type: {target} is continuous, which calls for regression")
+    if codes.min() == codes.max():
+        raise AutoEnsError(f"{target} has only one class, {quoted(labels[codes[0]])}; there must be two or more")
+    if len(codes) >= LEAST_ROWS_OF_AN_ID and len(np.unique(codes)) >= NEARLY_ALL * len(codes):
+        raise AutoEnsError(f"{target} differs in nearly every row, like an id; choose a column of classes")
+    if count > MAX_CLASSES:
+        raise AutoEnsError(f"{target} has {count:,} classes, and the limit is {MAX_CLASSES:,}")
+    if task == "binary" and count > 2:
+        raise AutoEnsError(f"the task is binary, but {target} has {counted(count, 'value')}: {listed(list(labels))}")

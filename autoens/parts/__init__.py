@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -47,7 +48,8 @@ def fit_lazy_frame(X: Any, y: Any, weight: Any, settings: Settings, given: dict[
         whole = given | {"X": X, "y": y, "weight": weight}
         whole = {name: value.compute() if is_lazy(value) else value for name, value in whole.items()}
         return pipeline.fit(lambda source: prepare(source=source, **whole), settings)
-    refuse({"groups": given["groups"], "time": given["time"], "cv": settings.cv})
+    splitter = None if isinstance(settings.cv, Integral) else settings.cv
+    refuse({"groups": given["groups"], "time": given["time"], "a splitter as cv": splitter})
 
     def prepare_sample(sample: pd.DataFrame, source: bool) -> Prepared:
         features = sample.drop(columns=[TARGET, WEIGHT], errors="ignore")

@@ -62,7 +62,8 @@ def plan_in_parts(table: PartedTable, prepare: Prepare, settings: Settings, work
         total_rows=census.total,
     )
     check_plan(plan, settings)
-    notes = [f"Column kinds and categories were learned from a sample of {len(specimen):,} rows.", *prepared.notes]
+    note = f"Fitting in parts: a hold-out stands in for folds, and {len(specimen):,} rows describe the columns."
+    notes = [note, *prepared.notes]
     prepared = replace(prepared, task=holdout, notes=notes, kept=None, rows_elsewhere=census.total - len(holdout))
     paced = settings.budget and not settings.averages_parameters  # a hurried linear model would skip rows
     return Planned(prepared, plan, PacedMenu if paced else Menu)

@@ -73,8 +73,8 @@ def test_a_worker_killed_in_a_fit_costs_only_that_fit(cluster, make_table, tmp_p
 
 def test_parts_give_the_same_model_on_the_cluster_from_a_folder_or_a_frame(cluster, make_table, tmp_path, capsys):
     table, folder, out = make_table(3000), tmp_path / "parts", tmp_path / "model.autoens"
-    dd.from_pandas(table, 4).to_parquet(folder, write_index=False)
-    command = ["fit", str(folder), "--recipe", "savgm", "--no-tracking", "--json", "--out", str(out)]
+    table.to_parquet(folder, partition_cols=["colour"], index=False)
+    command = ["fit", str(folder), "--target", "y", "--recipe", "savgm", "--no-tracking", "--json", "--out", str(out)]
     predictions = []
     for where in (["--jobs", "1", "--budget", "inf"], ["--cluster", cluster.address]):
         assert main(command + where) == 0

@@ -150,3 +150,16 @@ def test_a_cluster_that_cannot_work_says_why(empty_cluster, tmp_path, monkeypatc
         empty_cluster.kill(sound.pid)
         with pytest.raises(AutoEnsError, match="lost all its workers"):
             workers.submit(lambda *_: None, None).result(30)
+
+
+def test_calls_fail_when_the_scheduler_dies(empty_cluster, tmp_path, monkeypatch, wait_until):
+    monkeypatch.setattr(dask_workers, "DESERTED_SECONDS", 0.5)
+    monkeypatch.setattr("autoens_plugins.dask.connection.CONNECT_SECONDS", 1)
+    empty_cluster.add_workers()
+    with closing(DaskWorkers(empty_cluster.address, 1)) as workers:
+        call = workers.submit(held_until, gate := tmp_path / "gate")
+        wait_until(lambda: pids_at(gate))
+        empty_cluster.client.close()
+        empty_cluster.kill(empty_cluster.scheduler.pid)
+        with pytest.raises(AutoEnsError, match="lost all its workers"):
+            call.result(60)

@@ -8,7 +8,7 @@ import pickle
 import threading
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from typing import Any
 
@@ -64,7 +64,8 @@ class Host:
         try:
             # The deadline travels as a duration, because two machines never agree on the time.
             seconds_left = None if call.until is None else call.until - time.time()
-            answer = self._finished("call", operator.call, agent, call.payload, seconds_left).result()
+            with self._task("call", operator.call, agent, call.payload, seconds_left) as task:
+                answer = task.result()
         finally:
             call.on_worker = False
             self._calls.discard(call)
@@ -75,21 +76,24 @@ class Host:
         with self._delivering:
             if self._held is None or self._held[0] is not parcel:
                 sent = self.client.scatter(parcel.agent, [self.address], hash=False, timeout=DELIVERY_PATIENCE)
-                self._held = parcel, self._finished("shared", pickle.loads, sent)
+                with self._task("shared", pickle.loads, sent) as task:
+                    if error := task.exception():
+                        raise error
+                self._held = parcel, task
             return self._held[1]
 
-    def _finished(self, name: str, function: Callable[..., Any], *arguments: Any) -> distributed.Future[Any]:
+    @contextlib.contextmanager
+    def _task(self, name: str, function: Callable[..., Any], *arguments: Any) -> Iterator[distributed.Future[Any]]:
+        """A task for this worker alone, which `leave` cancels."""
         key = f"autoens-{name}-{uuid.uuid4().hex}"
         task = self.client.submit(function, *arguments, key=key, workers=[self.address])
         self._tasks.add(task)
         try:
             if self.gone:
                 raise ConnectionError(f"{self.address} has left")
-            if error := task.exception():
-                raise error
+            yield task
         finally:
             self._tasks.discard(task)
-        return task
 
     def leave(self) -> None:
         """Free what it holds, and wake the threads that wait for it."""

@@ -11,8 +11,9 @@ import queue
 import threading
 import time
 import warnings
+from asyncio import CancelledError
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import Future
 from typing import Any
 
 from autoens import AutoEnsError, AutoEnsWarning, one_line

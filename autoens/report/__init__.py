@@ -24,15 +24,15 @@ HEAD = Html(
 
 def render(summary: Summary, insights: Insights, target: Target, schema: Schema, compact: bool) -> str:
     """A whole page, or if `compact` a fragment for a notebook."""
-    return str(_fragment(summary, insights, target) if compact else _page(summary, insights, target, schema))
+    return str(_fragment(summary, insights, target, schema) if compact else _page(summary, insights, target, schema))
 
 
 def _styles(*files: str) -> Html:
     return tag("style", *(Html(Path(__file__).with_name(file).read_text("utf-8")) for file in files))
 
 
-def _fragment(summary: Summary, insights: Insights, target: Target) -> str:
-    panels = search.leaderboard(summary, COMPACT_ROWS), data.importances(insights.importances, COMPACT_ROWS)
+def _fragment(summary: Summary, insights: Insights, target: Target, schema: Schema) -> str:
+    panels = search.leaderboard(summary, COMPACT_ROWS), data.importances(insights.importances, schema, COMPACT_ROWS)
     # Without the last two classes, notebooks would typeset the text between two dollar signs.
     selector = "div.autoens-report.compact.tex2jax_ignore.mathjax_ignore"
     return tag(selector, _styles("report.css"), verdict(summary, target, compact=True), tag("div.panels", *panels))
@@ -52,7 +52,7 @@ def _page(summary: Summary, insights: Insights, target: Target, schema: Schema) 
             confusion(target, insights.confusion),
             curves.residuals(insights.residuals),
         ),
-        section("What drives the predictions", data.importances(insights.importances)),
+        section("What drives the predictions", data.importances(insights.importances, schema)),
         section(
             "Inside the blend", members.diversity(insights.diversity), members.families(summary, insights.families)
         ),

@@ -15,7 +15,7 @@ def section(title: str, *panels: Html) -> Html:
 def panel(name: str, title: str, reading: str, content: Html, footnote: str = "") -> Html:
     """A chart or a table under its title and the one sentence that reads it."""
     caption = tag("figcaption", tag("h3", title), tag("p.reading", reading))
-    return tag(f"figure.{name}", caption, content, small_print(footnote))
+    return tag(f"figure.{name}", caption, tag("div", content, small_print(footnote)))
 
 
 def small_print(text: str) -> Html:

@@ -85,7 +85,7 @@ class Plot:
         for value, label in list(across.items())[::every]:
             frame.append(tag("text.across", label, x=_at(self.x.place(value)), y="100%", dy=18))
         picture = tag("svg", *frame, *self._marks, role="img", aria_label=f"{self.y.title} against {self.x.title}")
-        gutter = max(map(len, up.values())) + 1.5
+        gutter = max(map(len, up.values())) + 2.5
         return joined(
             [
                 tag("p.axis", self.y.title),

@@ -9,7 +9,7 @@ from autoens.core.run import Summary
 from autoens.report.blocks import panel, table
 from autoens.report.charts import Axis, bar
 from autoens.report.markup import NOTHING, Html, joined, tag
-from autoens.report.wording import named, percent, series, short
+from autoens.report.wording import capital, named, percent, series, short
 from autoens.table.schema import Schema
 from autoens.table.target import Target
 from autoens.table.values import counted
@@ -18,11 +18,10 @@ MOST_COLUMNS = 12
 MOST_NOTES = 12
 LONGEST_NOTE = 600
 STANDARD_ERRORS = 2
-TASKS = {"binary": "Two classes", "multiclass": "Several classes", "regression": "A number"}
 KINDS = {"number": "numeric", "category": "categorical", "datetime": "with dates", "text": "with free text"}
 
 
-def importances(found: Table, most: int = MOST_COLUMNS) -> Html:
+def importances(found: Table, schema: Schema, most: int = MOST_COLUMNS) -> Html:
     if not len(found.get("column", ())):
         return NOTHING
     names, rises, errors = (found[name][:most] for name in ("column", "importance", "std_error"))
@@ -36,12 +35,14 @@ def importances(found: Table, most: int = MOST_COLUMNS) -> Html:
         for name, rise, doubt in zip(names, rises, doubts, strict=True)
     )
     clear = [named(name) for name, (low, _) in zip(names, doubts, strict=True) if low > 0]
-    reading = f"The model relies most on {series(clear[:3])}." if clear else "No single column clearly matters."
+    finding = f"the model relies most on {series(clear[:3])}" if clear else "no single column clearly matters"
+    if (measured := len(found["column"])) < schema.needed:
+        finding = f"there was time to measure only {measured:,} of {schema.needed:,} columns, and among those {finding}"
     footnote = "Whiskers show the margin of error. A column can help to predict the target without causing it."
-    if len(found["column"]) > most:
-        footnote += f" The top {most} of {len(found['column']):,} measured columns are shown."
+    if measured > most:
+        footnote += f" The top {most} of {measured:,} measured columns are shown."
     content = table(["Column", "Rise in error when the column is shuffled"], rows)
-    return panel("importances", "Columns that matter", reading, content, footnote)
+    return panel("importances", "Columns that matter", f"{capital(finding)}.", content, footnote)
 
 
 def _rise(share: float) -> str:
@@ -56,8 +57,9 @@ def facts(summary: Summary, target: Target, schema: Schema) -> Html:
     kinds = Counter(column.kind for column in schema.columns)
     unused = kinds.pop("ignored", 0)
     by_kind = [f"{count:,} {KINDS.get(kind, kind)}" for kind, count in kinds.most_common()]
+    counted_as = f"{len(target.labels):,} classes" if target.labels else "a number"
     entries = {
-        "Target": f"{TASKS[target.kind]}: {target.reason}",
+        "Target": f"{short(target.name)} ({counted_as})",
         "Rows": f"{summary.rows:,}",
         "Columns": series([*by_kind, f"{unused:,} not used"] if unused else by_kind),
         "Validation": summary.validation,

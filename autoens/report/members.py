@@ -51,7 +51,7 @@ def families(summary: Summary, found: Table) -> Html:
     if not len(found.get("learner", ())):
         return NOTHING
     learners, weights = [short(learner) for learner in found["learner"]], found["weight"]
-    gains = [-merit(summary, change) for change in found["change_without"]]
+    gains = [_as_precise_as(summary.score, -merit(summary, change)) for change in found["change_without"]]
     rows = [
         (learner, f"{tried:,}", figure(best), _signed(gain) if weight else "", share_bar(weight, max(weights)))
         for learner, tried, best, gain, weight in zip(
@@ -70,6 +70,11 @@ def families(summary: Summary, found: Table) -> Html:
     footnote = "Added is how much worse the blend scores without the family; it is small when others can stand in."
     content = table(["Family", "Tried", "Best", "Added", "Weight"], rows[:MOST_FAMILIES])
     return panel("families", "What each learner family added", reading, content, footnote)
+
+
+def _as_precise_as(score: float, gain: float) -> float:
+    """A gain below the last digit shown of the score is none."""
+    return 0.0 if abs(gain) < 1e-4 * abs(score) else gain
 
 
 def _signed(gain: float) -> str:

@@ -88,8 +88,8 @@ def progress(summary: Summary) -> Html:
         corners = [moment for moment in steps for _ in range(2)]
         plot.line([*corners[1:], end], [score for score in steps.values() for _ in range(2)])
         key["curve"] = "The blend so far"
-    reading = f"The best single candidate arrived after {duration(ranked[0].elapsed)}; the run took {duration(end)}."
-    footnote = "These are the scores that the search steered by, so they flatter a little; the verdict allows for that."
+    reading = f"The best single candidate was found after {duration(ranked[0].elapsed)}."
+    footnote = "These are the scores that the search steered by, so they flatter a little."
     if len(shown) < len(ranked):
         footnote += f" Not shown: {counted(len(ranked) - len(shown), 'weaker candidate')}."
     return panel("progress", "Score against time", reading, plot.drawn(key), footnote)

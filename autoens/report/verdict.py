@@ -110,7 +110,7 @@ def _comparison(summary: Summary) -> Html:
     single = math.nan if best is None else best.score
     axis = Axis("", [origin, score, low, high, merit(summary, single)], margin=0.01)
     rows = (
-        ("main", "This model", summary.score, bar(axis, origin, score, (low, high))),
+        ("main", f"This model's {metric_name(summary)}", summary.score, bar(axis, origin, score, (low, high))),
         ("rival", "Best single candidate", single, bar(axis, origin, merit(summary, single), style="faint")),
         ("rival", "Guessing (no skill)", summary.baseline, NOTHING),
     )

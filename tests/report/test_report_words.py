@@ -96,6 +96,13 @@ def test_readings_come_from_the_tables():
     assert "missed most is visits: without it the log loss is worse by 0.020" in said
 
 
+def test_importances_that_were_cut_short_say_so():
+    found = findings()
+    some = {name: column[:2] for name, column in found.insights.importances.items()}
+    assert "time to measure" not in found.html()
+    assert "only 2 of 3 columns" in replace(found, insights=Insights(importances=some)).html(compact=True)
+
+
 def test_few_rows_are_not_taken_for_poor_calibration():
     insights = Insights(calibration={"predicted": [0.4, 0.6], "observed": [0.3, 0.7], "rows": [10, 10]})
     assert "which luck explains" in replace(findings(), insights=insights).html()

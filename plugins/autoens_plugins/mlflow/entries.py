@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from autoens_plugins.mlflow.messages import PARENT, ROLE_TAG, Entry, Point, milliseconds
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 LONGEST_NAME = 200
 LONGEST_VALUE = 6000
+CURVE = "curve/score"  # the UI charts metrics in the order of what precedes the slash, so this comes first
 MLFLOW_STATUS = {"finished": "FINISHED", "failed": "FAILED", "pruned": "KILLED", "unfinished": "KILLED"}
 
 
@@ -42,7 +44,7 @@ def candidate(run: Run, outcome: Outcome) -> list[Entry]:
         tags=_texts({ROLE_TAG: "candidate", "autoens.status": outcome.status, "autoens.cause": outcome.cause}),
         points=_finite([Point("score", outcome.score, end), Point("seconds", outcome.seconds, end), *folds]),
     )
-    curve = Point("score_over_time", outcome.ensemble_score, end, int(1000 * outcome.elapsed))
+    curve = Point(CURVE, outcome.ensemble_score, end, int(1000 * outcome.elapsed))
     return [child, Entry(PARENT, points=_finite([curve]))]
 
 
@@ -81,6 +83,20 @@ def result(predictor: Predictor) -> list[Entry]:
         points=_finite([Point(metric, value, now) for metric, value in metrics.items()]),
     )
     return [*(Entry(name, points=_finite([Point("weight", weight, now)])) for name, weight in members.items()), parent]
+
+
+def curve_of_the_best(run: Run, predictor: Predictor) -> Entry:
+    """A run that made no blends as it went, having no search, charts its best candidate so far."""
+    outcomes = predictor.summary.outcomes
+    if any(math.isfinite(outcome.ensemble_score) for outcome in outcomes):
+        return Entry(PARENT)
+    finished = sorted((one.elapsed, one.score) for one in outcomes if one.status == "finished")
+    bests = accumulate((score for _, score in finished), max if predictor.summary.higher_is_better else min)
+    points = [
+        Point(CURVE, best, milliseconds(run.started + elapsed), int(1000 * elapsed))
+        for (elapsed, _), best in zip(finished, bests, strict=True)
+    ]
+    return Entry(PARENT, points=_finite(points))
 
 
 def failure() -> Entry:

@@ -44,7 +44,7 @@ class Files:
     """The parent's artifacts, in a temporary folder that is now the writer's to remove."""
 
     folder: Path
-    inputs: dict[str, str]  # the model's columns, with their kinds
+    inputs: list[tuple[str | None, str]]  # the model's columns, with their kinds
     outputs: dict[str, str]  # the columns of its predictions, with their MLflow types
     needs_trust: bool
 

@@ -19,6 +19,13 @@ LABEL_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 LEVEL = {"name": "level", "type": "double", "default": 0.0, "shape": None}
 
 
+def inputs_of(predictor: Predictor) -> list[tuple[str | None, str]]:
+    """The names and kinds of the columns to ask for. A signature's names are text, so other columns go by position."""
+    if all(isinstance(name, str) for name in predictor.kinds):
+        return [(name, kind) for name, kind in predictor.kinds.items() if kind != "ignored"]
+    return [(None, kind) for kind in predictor.kinds.values()]
+
+
 def outputs_of(predictor: Predictor) -> dict[str, str]:
     if predictor.classes_ is None:
         return {"prediction": "double"}
@@ -39,10 +46,9 @@ def requirements() -> dict[str, str]:
     return versions
 
 
-def describe(folder: Path, inputs: dict[str, str], outputs: dict[str, str], needs_trust: bool) -> None:
+def describe(folder: Path, inputs: list[tuple[str | None, str]], outputs: dict[str, str], needs_trust: bool) -> None:
     """Complete a folder that holds the archive."""
     python = ".".join(map(str, sys.version_info[:3]))
-    used = {name: kind for name, kind in inputs.items() if kind != "ignored"}
     flavour = {
         "loader_module": LOADER,
         "data": ARCHIVE,
@@ -53,14 +59,14 @@ def describe(folder: Path, inputs: dict[str, str], outputs: dict[str, str], need
     signature = {
         # MLflow would refuse whole numbers for a "double", and codes or categoricals for a "string".
         # The model knows each column's kind, and checks the values itself.
-        "inputs": [{"type": "any", "name": name, "required": True} for name in used],
+        "inputs": [{"type": "any", "name": name, "required": True} for name, _ in inputs],
         "outputs": [{"type": kind, "name": name, "required": True} for name, kind in outputs.items()],
         "params": [LEVEL],
     }
     model = {
         "flavors": {"python_function": flavour},
         "signature": {part: json.dumps(columns) for part, columns in signature.items()},
-        "metadata": {"column_kinds": json.dumps(used)},
+        "metadata": {"column_kinds": json.dumps([kind for _, kind in inputs])},
         "mlflow_version": requirements()["mlflow"],
         "model_size_bytes": (folder / ARCHIVE).stat().st_size,
     }

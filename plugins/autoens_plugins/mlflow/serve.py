@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import autoens
-from autoens_plugins.mlflow.model_folder import ARCHIVE, describe, outputs_of
+from autoens_plugins.mlflow.model_folder import ARCHIVE, describe, inputs_of, outputs_of
 from autoens_plugins.mlflow.server import run_server
 
 
@@ -24,4 +24,4 @@ def serve_model(model: Path, host: str, port: int, trust: bool) -> None:
 def _package(model: Path, folder: Path, trust: bool) -> None:
     predictor = autoens.load(model, trust=trust)
     shutil.copyfile(model, folder / ARCHIVE)
-    describe(folder, dict(predictor.kinds), outputs_of(predictor), predictor.needs_trust)
+    describe(folder, inputs_of(predictor), outputs_of(predictor), predictor.needs_trust)

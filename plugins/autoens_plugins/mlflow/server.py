@@ -21,6 +21,7 @@ LOOPBACK = "127.0.0.1"
 QUIET = {
     "PYTHONWARNINGS": "ignore",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "UVICORN_LOG_LEVEL": "warning",
     "UVICORN_ACCESS_LOG": "false",
 }

@@ -16,7 +16,7 @@ from autoens import AutoEnsWarning
 from autoens_plugins.mlflow import entries
 from autoens_plugins.mlflow.destination import callers_destination
 from autoens_plugins.mlflow.messages import End, Files, Progress
-from autoens_plugins.mlflow.model_folder import ARCHIVE, outputs_of
+from autoens_plugins.mlflow.model_folder import ARCHIVE, inputs_of, outputs_of
 from autoens_plugins.mlflow.writer_process import WriterProcess
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Tracker:
     def _send_result(self, predictor: Predictor) -> None:
         for outcome in predictor.summary.outcomes:
             self._send_candidate(outcome)
-        self._send(*entries.result(predictor))
+        self._send(entries.curve_of_the_best(self._run, predictor), *entries.result(predictor))
 
     def _send_files(self, predictor: Predictor) -> None:
         folder = Path(tempfile.mkdtemp(prefix="autoens-record-"))
@@ -114,8 +114,8 @@ class Tracker:
             (folder / "recipe.toml").write_text(self._run.recipe, "utf-8")
             (folder / "retrain.toml").write_text(predictor.summary.recipe, "utf-8")
             (folder / "report.html").write_text(predictor.report(), "utf-8")
-            predictor.leaderboard_.to_csv(folder / "leaderboard.csv")
-            self._send(Files(folder, dict(predictor.kinds), outputs_of(predictor), predictor.needs_trust))
+            predictor.leaderboard_.to_csv(folder / "leaderboard.csv", index=False)
+            self._send(Files(folder, inputs_of(predictor), outputs_of(predictor), predictor.needs_trust))
         except Exception:
             shutil.rmtree(folder)
             raise

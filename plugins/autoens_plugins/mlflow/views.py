@@ -31,7 +31,7 @@ def runs_page(experiment_id: str, tags: list[str]) -> str:
 
 
 def description(experiment_id: str, run_id: str) -> str:
-    """Markdown for the top of a parent run's page."""
+    """Markdown for a parent run's page."""
     pages = {
         "Report": "artifacts/report.html",
         "Score over time": "model-metrics",

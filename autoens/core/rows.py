@@ -15,7 +15,7 @@ Array: TypeAlias = NDArray[Any]
 
 ONE_HOT_LEVELS = 40
 SOFT_LIMIT = 3.0
-SAMPLE_CELLS = 1_000_000
+SAMPLE_CELLS = 100_000
 
 
 @storable("layout")
@@ -62,6 +62,13 @@ class Layout:
 NO_COLUMNS = Layout(*np.empty((2, 0), np.float32), *np.empty((4, 0), np.int64))
 
 
+def _rows_of(table: Any, index: Array | slice) -> Any:
+    """`take` copies the rows of a C-ordered array several times as fast as indexing does."""
+    if isinstance(table, np.ndarray) and table.flags.c_contiguous and getattr(index, "dtype", None) == np.intp:
+        return table.take(index, axis=0)
+    return getattr(table, "iloc", table)[index]
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """A batch of rows. Each view is computed once, however many models ask for it."""
@@ -88,8 +95,8 @@ class Rows:
 
     def take(self, index: Array | slice) -> Rows:
         words = None if self.words is None else self.words[index]
-        source = None if self.source is None else getattr(self.source, "iloc", self.source)[index]
-        return replace(self, values=self.values[index], words=words, source=source)
+        source = None if self.source is None else _rows_of(self.source, index)
+        return replace(self, values=_rows_of(self.values, index), words=words, source=source)
 
     @property
     def numbers(self) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -50,7 +51,7 @@ class EnsembleEstimator(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         """Rows pair by position. After Ctrl-C the best ensemble so far is kept, and the interrupt goes on its way."""
         given = {"task": self._task, "kinds": getattr(self, "column_kinds", None), "groups": groups, "time": time}
-        settings = self._settings()
+        settings = replace(self._settings(), data_name=str(getattr(y, "name", None) or self._task))
         if is_lazy(X):
             result = fit_lazy_frame(X, y, sample_weight, settings, given)
         else:
@@ -66,14 +67,13 @@ class EnsembleEstimator(BaseEstimator):
             raise KeyboardInterrupt
         return self
 
-    @property
     def _fitted(self) -> Predictor:
         check_is_fitted(self)
         return self.predictor_
 
     def __getattr__(self, name: str) -> Any:
         if name in FORWARDED + OF_FORESTS:
-            return getattr(self._fitted, name)
+            return getattr(self._fitted(), name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -85,19 +85,19 @@ class EnsembleEstimator(BaseEstimator):
         return tags
 
     def predict(self, X: Any) -> Array:
-        return self._fitted.predict(X)
+        return self._fitted().predict(X)
 
     def predict_frame(self, X: Any, level: float | None = None) -> pd.DataFrame:
-        return self._fitted.predict_frame(X, level)
+        return self._fitted().predict_frame(X, level)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
-        return self._fitted.evaluate(X, y, sample_weight)
+        return self._fitted().evaluate(X, y, sample_weight)
 
     def save(self, path: str | PathLike[str]) -> None:
-        self._fitted.save(path)
+        self._fitted().save(path)
 
     def report(self) -> str:
-        return self._fitted.report()
+        return self._fitted().report()
 
     def _html_repr(self) -> str:  # type: ignore[override]
         return self.predictor_.report(compact=True) if self.__sklearn_is_fitted__() else BaseEstimator._html_repr(self)
@@ -107,11 +107,11 @@ class Classifier(ClassifierMixin, EnsembleEstimator):
     _task = "classification"
 
     def predict_proba(self, X: Any) -> Array:
-        return self._fitted.predict_proba(X)
+        return self._fitted().predict_proba(X)
 
     def predict_set(self, X: Any, level: float = 0.9) -> Array:
         """Rows x classes: which of `classes_` are in a set that holds the truth for about `level` of rows."""
-        return self._fitted.predict_set(X, level)
+        return self._fitted().predict_set(X, level)
 
 
 class Regressor(RegressorMixin, EnsembleEstimator):
@@ -119,4 +119,4 @@ class Regressor(RegressorMixin, EnsembleEstimator):
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
         """Lower and upper bounds that hold the truth for about `level` of rows like the training rows."""
-        return self._fitted.predict_interval(X, level)
+        return self._fitted().predict_interval(X, level)

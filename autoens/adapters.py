@@ -90,7 +90,7 @@ def from_sklearn(
     tasks += () if regressor is None else ("regression",)
     if not tasks:
         raise AutoEnsError(f"the learner {name!r} needs a classifier or a regressor")
-    given = [estimator for estimator in (classifier, regressor) if estimator is not None]
+    given = list({id(estimator): estimator for estimator in (classifier, regressor) if estimator is not None}.values())
     return Learner(
         name=name,
         fit=partial(_fit, classifier, regressor, inputs),
@@ -166,7 +166,8 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
     if train.n_classes and (train.y == train.y[0]).all():
         return Constant(train.base_rate)
     # Some libraries insist on classes numbered without gaps.
-    present, y = np.unique(train.y, return_inverse=True) if train.n_classes else (None, train.y)
+    present = np.flatnonzero(np.bincount(train.y)) if train.n_classes else None
+    y = train.y if present is None or len(present) == train.n_classes else np.searchsorted(present, train.y)
 
     def fitted(inputs: Inputs) -> Foreign:
         estimator = clone(template)

@@ -49,7 +49,7 @@ class _CrossValidated(Explicit):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         super().fit(X, y, sample_weight, groups, time)
-        if np.ndim(sample_weight):  # rows of zero weight took no part
+        if np.asarray(sample_weight).ndim:  # rows of zero weight took no part
             self.oof_.index = pd.Index(np.flatnonzero(np.asarray(sample_weight, float))[self.oof_.index])
         return self
 

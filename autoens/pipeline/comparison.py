@@ -23,6 +23,7 @@ from autoens.pipeline.planning import sound_plan
 from autoens.pipeline.settings import Settings
 from autoens.plans.choose import choose_plan
 from autoens.plans.plan import Plan
+from autoens.plans.splits import among
 from autoens.predictor import Predictor
 from autoens.recipe import PlanSpec
 from autoens.table.prepare import Prepared
@@ -140,7 +141,7 @@ def compare_recipes(
     """`announce` hears each recipe's name as it starts. All recipes are checked before any is fitted."""
     task, _ = pipeline.with_copies_together(prepared, cv)
     judge = resolve_metric(metric, task, prepared.target.classes)
-    outer = choose_plan(task, PlanSpec(folds=OUTER_FOLDS), cv, np.inf, seed)
+    outer = choose_plan(task, PlanSpec(folds=OUTER_FOLDS), among(cv, prepared.kept), np.inf, seed)
     trials = [_Trial(name, replace(own, metric=own.metric or metric)) for name, own in recipes.items()]
     smallest = _part(prepared, min((split.train for split in outer.first), key=len))
     for trial in trials:

@@ -15,6 +15,7 @@ from autoens.pipeline.settings import Settings
 from autoens.pipeline.stacking import layer_settings
 from autoens.plans.choose import choose_plan
 from autoens.plans.plan import Plan
+from autoens.plans.splits import among
 from autoens.plans.subsets import with_given_subsets
 from autoens.table.prepare import Prepared
 
@@ -23,7 +24,7 @@ def sound_plan(task: Task, prepared: Prepared, settings: Settings, core_seconds:
     recipe = settings.recipe
     if recipe.search and (recipe.plan.subsets or settings.subsets is not None):
         raise AutoEnsError("a recipe cannot have both subsets and a search")
-    plan = choose_plan(task, recipe.plan, settings.cv, core_seconds, settings.seed)
+    plan = choose_plan(task, recipe.plan, among(settings.cv, prepared.kept), core_seconds, settings.seed)
     if settings.subsets is not None:
         labels = settings.subsets if prepared.kept is None else settings.subsets[prepared.kept]
         plan = with_given_subsets(plan, labels, prepared.task.groups)

@@ -95,6 +95,16 @@ def _apart(task: Task, before: Array, during: Array, index: int, seed: int | tup
     return before & ~np.isin(task.units, predicted), during & ~np.isin(task.units, learned)
 
 
+def among(cv: Any, kept: Array | None) -> Any:
+    """Splits that name the caller's rows, for a task that has kept only some of them."""
+    if kept is None or not (isinstance(cv, list) or hasattr(cv, "test_fold")):
+        return cv
+    pairs = cv if isinstance(cv, list) else cv.split()
+    positions = [np.flatnonzero(side) if np.asarray(side).dtype == bool else side for pair in pairs for side in pair]
+    sides = [np.flatnonzero(np.isin(kept, side)) for side in positions]
+    return [split for split in map(Split, sides[::2], sides[1::2]) if len(split.valid)]
+
+
 def from_splitter(splitter: Any, task: Task) -> list[Split]:
     """The splits of a scikit-learn splitter or of a list of index pairs, checked against groups and time."""
     try:

@@ -23,8 +23,10 @@ MOST_TREE_ROWS = 20_000
 
 
 def _turns(task: Task, seed: tuple[int, ...], within: Array | None = None) -> Array:
-    """Classes are dealt out evenly, but numbers purely at random: SAVGM's correction assumes as much."""
-    return splits.turns(task if task.n_classes else replace(task, y=np.zeros(len(task))), seed, within)
+    """Periods, or else classes, are dealt out evenly; numbers purely at random, as SAVGM's correction assumes."""
+    if task.time is not None or not task.n_classes:
+        task = replace(task, y=np.zeros(len(task)) if task.time is None else task.time, n_classes=0)
+    return splits.turns(task, seed, within)
 
 
 def random_subsets(task: Task, count: int, seed: int) -> Array:

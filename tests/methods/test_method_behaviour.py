@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import PredefinedSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeRegressor
@@ -112,6 +113,13 @@ def test_any_estimator_as_the_metalearner():
     model = autoens.SuperLearnerRegressor(learners, Ridge(50), cv=3).fit(X, Y, sample_weight=np.arange(len(Y)) % 3)
     expected = Ridge(50).fit(model.oof_.to_numpy(), Y[model.oof_.index], model.oof_.index % 3)
     assert_allclose(model.weights_, expected.coef_)
+
+
+def test_given_folds_survive_rows_of_zero_weight():
+    fold, weight = np.arange(len(Y)) % 3, np.arange(len(Y)) % 7 > 0
+    weighted = autoens.SuperLearnerRegressor([Ridge()], cv=PredefinedSplit(fold)).fit(X, Y, weight.astype(float))
+    without = autoens.SuperLearnerRegressor([Ridge()], cv=PredefinedSplit(fold[weight])).fit(X[weight], Y[weight])
+    assert_allclose(weighted.oof_, without.oof_)
 
 
 def test_fractional_outcomes_stay_fractions():

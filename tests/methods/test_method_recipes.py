@@ -64,10 +64,10 @@ def test_every_recipe_learns_and_saves_as_plain_data(kind, tmp_path):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_recipe_takes_groups_time_and_weights_and_a_rare_class(name):
-    X, y = mixed_table("multiclass", rows=160)
+    X, y = mixed_table("multiclass", rows=320)
     y[100] = "rare"
     order = np.arange(len(y))
-    model = estimator(name, "multiclass").fit(X, y, 1 + order % 3, groups=order // 4, time=order // 2)
+    model = estimator(name, "multiclass").fit(X, y, 1 + order % 3, groups=order // 2, time=order // 3)
     assert all(outcome.status == "finished" for outcome in model.predictor_.summary.outcomes)
     assert np.isfinite(model.cv_score_)
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)

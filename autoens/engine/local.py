@@ -20,11 +20,12 @@ from threadpoolctl import ThreadpoolController
 
 from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.machine import usable_memory
-from autoens.engine.process import WorkerLost, WorkerProcess, search_path
+from autoens.engine.process import WorkerLost, WorkerProcess, any_idle, search_path
 from autoens.engine.worker import write_shared
 
 WORKER_BYTES = 350e6  # an interpreter with its libraries and a modest fit
 QUICK_SECONDS = 0.15
+QUICK_SECONDS_IF_STARTED = 0.02  # workers left idle by an earlier fit cost little to use
 
 
 @cache
@@ -145,7 +146,8 @@ class InlineFirst:
             self._pool.share(value)
 
     def submit(self, function: Callable[[Any, Any], Any], argument: Any) -> Future[Any]:
-        if self._pool is None and self.slots > 1 and self._spent > QUICK_SECONDS:
+        patience = QUICK_SECONDS_IF_STARTED if any_idle() else QUICK_SECONDS
+        if self._pool is None and self.slots > 1 and self._spent > patience:
             self._pool = LocalWorkers(self.slots)
             self._pool.share(self._value)
         if self._pool:

@@ -97,6 +97,10 @@ class WorkerProcess:
                 stream and stream.close()
 
 
+def any_idle() -> bool:
+    return bool(_idle)
+
+
 def search_path() -> list[str]:
     return [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
 

@@ -17,13 +17,14 @@ from autoens.core.insights import Table
 from autoens.core.rows import Array, Rows
 from autoens.core.stopping import Loss, row_losses
 from autoens.engine.attempt import Attempt
+from autoens.table.schema import Schema
 
 FEWEST_ROWS, MOST_ROWS = 200, 3000
 BATCH_ROWS = 2000
 
 
 def importances(
-    members: Sequence[Attempt], blend: Blend, names: Sequence[Any], loss: Loss, deadline: float, cores: int
+    members: Sequence[Attempt], blend: Blend, schema: Schema, loss: Loss, deadline: float, cores: int
 ) -> Table:
     """As many rows as there is time for. Columns go in order of promise, and those not reached are left out."""
     plan = members[0].plan
@@ -43,7 +44,7 @@ def importances(
         """Columns x rows. The column -1 shuffles nothing."""
         if time.time() > deadline:
             return None
-        rows = _shuffled(sample.rows, donors, batch)
+        rows = _shuffled(sample.rows, donors, batch, schema)
         level = np.empty((len(members), len(rows), sample.width))
         for predictions, member, masks in zip(level, members, folds, strict=True):
             for fold, mask in zip(member.folds, masks, strict=True):
@@ -67,24 +68,24 @@ def importances(
     rises = (table[1:] - table[0]) / max(table[0].mean(), 1e-12)
     ranked = np.argsort(-rises.mean(axis=1), kind="stable")
     return {
-        "column": [names[column] for column in measured[1:][ranked]],
+        "column": [schema.names[column] for column in measured[1:][ranked]],
         "importance": rises.mean(axis=1)[ranked],
         "std_error": rises.std(axis=1)[ranked] / math.sqrt(len(np.unique(sample.units))),
     }
 
 
 def _by_promise(columns: Array, rows: Rows, predictions: Array) -> Array:
-    """Ordered by how closely each column follows the predictions; text and categories come first."""
-    follows = np.abs((rows.scaled - rows.scaled.mean(axis=0)).T @ (predictions - predictions.mean(axis=0))).max(axis=1)
-    count = rows.numbers.shape[1]
+    """Ordered by how closely any of a column's dense features follows the predictions. Text comes first."""
+    layout, count = rows.layout, rows.numbers.shape[1]
+    follows = np.abs(rows.dense.T @ (predictions - predictions.mean(axis=0)).astype(np.float32)).max(axis=1)
+    owners = [layout.origins[:count], layout.origins[layout.gappy], np.repeat(layout.origins[count:], layout.one_hot_widths)]
     promise = np.zeros(columns.max() + 1)
-    np.maximum.at(promise, rows.layout.origins[:count], follows[:count])
-    promise[rows.layout.origins[count:]] = np.inf
-    promise[rows.layout.word_origins] = np.maximum(promise[rows.layout.word_origins], np.median(promise[columns]))
+    np.maximum.at(promise, np.concatenate(owners), follows / (rows.dense.std(axis=0) + 1e-6))
+    promise[np.intersect1d(layout.origins, layout.word_origins)] += promise.max()
     return columns[np.argsort(-promise[columns], kind="stable")]
 
 
-def _shuffled(rows: Rows, donors: Rows, columns: Array) -> Rows:
+def _shuffled(rows: Rows, donors: Rows, columns: Array, schema: Schema) -> Rows:
     """One copy of the rows per column, in which all that came from that column is the donors'."""
     layout = rows.layout
     values = np.concatenate([np.where(layout.origins == column, donors.values, rows.values) for column in columns])
@@ -95,7 +96,7 @@ def _shuffled(rows: Rows, donors: Rows, columns: Array) -> Rows:
         swapped = [layout.word_origins == column for column in columns]
         words = sparse.vstack([words.multiply(~mask) + donors.words.multiply(mask) for mask in swapped], "csr")
     if source is not None and columns[0] >= 0:
-        source = _with_column(source, donors.source, int(columns[0]))
+        source = _with_column(source, donors.source, schema.in_source.index(columns[0]))
     return replace(rows, values=values, words=words, source=source)
 
 

@@ -37,6 +37,23 @@ def decided(probabilities: Array, factors: Array | None) -> Array:
     return tilted / tilted.sum(axis=1, keepdims=True)
 
 
+def at_best_threshold(task: Task, predictions: Array, metric: Metric) -> float:
+    return metric(task, decided(predictions, learn_threshold(task, predictions, metric)))
+
+
+def no_skill(task: Task, metric: Metric) -> float:
+    """The score of the best answer that is the same for every row."""
+    if not len(task):
+        return np.nan
+    answers = [task.base_rate]
+    if metric.of_labels:
+        answers += list(np.eye(task.n_classes)[np.argsort(-task.base_rate)[:3]])
+    elif not task.n_classes and (metric.loss == "absolute" or not metric.served_by_loss):
+        answers += list(np.quantile(task.y, np.linspace(0.1, 0.9, 9))[:, None])
+    constants = (np.broadcast_to(answer, (len(task), task.width)) for answer in answers)
+    return metric(task, min(constants, key=lambda constant: metric.risk(task, constant)))
+
+
 def cross_fit(level: LevelOne, combiner: Combiner) -> tuple[Task, Array, Array]:
     """The rows that could be predicted so, their predictions, and the same after the threshold."""
     task = level.task

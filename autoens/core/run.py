@@ -64,7 +64,7 @@ class Summary:
     validation: str  # the plan in words, such as "5 folds"
     score: float  # honest: see `autoens.assess`
     interval: tuple[float, float]
-    baseline: float  # the score of always predicting the base rate
+    baseline: float  # the score of the best constant answer
     outcomes: tuple[Outcome, ...]
     weights: dict[str, float]  # by candidate name; members only
     recipe: str  # TOML that retrains this ensemble without a search

@@ -42,7 +42,6 @@ class _AutoEns(EnsembleEstimator):
         return Settings(
             recipe=recipe,
             recipe_name=Path(self.recipe).stem if isinstance(self.recipe, str | PathLike) else "recipe",
-            data_name=self._task,
             metric=self.metric,
             cv=self.cv,
             budget=self.time_budget,

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autoens import __version__
+from autoens.assess.score import no_skill
 from autoens.core.errors import AutoEnsError
 from autoens.core.run import Run, Summary
 from autoens.core.task import Task
@@ -93,7 +94,7 @@ def carry_out(
             attempts = training.attempts(workers, listeners.fit_finished)
             workers.close()
             with thread_pools().limit(limits=1):
-                found = conclude(training, attempts, list(prepared.schema.names), settings.cores)
+                found = conclude(training, attempts, prepared.schema, settings.cores)
             if settings.recipe.distil and not training.interrupted:
                 with closing(_workers(settings)) as school:
                     found = distil(training, found, school)
@@ -175,7 +176,7 @@ def _summary(training: Training, found: Conclusion, notes: list[str]) -> Summary
         validation=training.plan.description,
         score=found.score,
         interval=found.interval,
-        baseline=found.baseline,
+        baseline=no_skill(found.level.task, training.metric),
         outcomes=tuple(training.outcomes.values()),
         weights={member.name: float(share) for member, share in zip(found.members, shares, strict=True)},
         recipe=replay_recipe(training.settings, training.metric, found.members),

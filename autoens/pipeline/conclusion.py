@@ -6,7 +6,6 @@ import contextlib
 import math
 import time
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from autoens.engine.attempt import Attempt, level_one
 from autoens.models.uncertainty import Conformal
 from autoens.pipeline.combining import combiner_for, mixed
 from autoens.pipeline.training import Training
+from autoens.table.schema import Schema
 
 MOST_ROWS = 200_000
 MOST_CELLS = 500_000
@@ -51,18 +51,13 @@ class Conclusion:
     def ensemble(self) -> Ensemble:
         return self.student or Ensemble(tuple(member.member() for member in self.members), self.blend)
 
-    @property
-    def baseline(self) -> float:
-        task = self.level.task
-        return self.level.metric(task, np.tile(task.base_rate, (len(task), 1))) if len(task) else math.nan
-
 
 def best_single(level: LevelOne) -> Weighted:
     risks = [level.metric.risk(level.task, predictions) for predictions in level.predictions]
     return Weighted(np.eye(len(risks))[np.argmin(risks)])
 
 
-def conclude(training: Training, attempts: list[Attempt], names: list[Any], cores: int) -> Conclusion:
+def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores: int) -> Conclusion:
     """Each step has a deadline, so that not even a combiner that hangs can make the run late."""
     settings, run, plan = training.settings, training.run, training.plan
     among = np.flatnonzero(~np.isnan(attempts[0].held_out[:, 0]))
@@ -89,7 +84,7 @@ def conclude(training: Training, attempts: list[Attempt], names: list[Any], core
             found.notes.append("Time ran out before the score could be cross-validated.")
         soon = min(deadline - 0.1, time.time() + min(0.15 + 0.01 * (run.budget or math.inf), 30))
         with contextlib.suppress(TimeoutError):
-            by(min(deadline, soon + 0.3), lambda: _explain(found, combiner, training, names, soon, cores))
+            by(min(deadline, soon + 0.3), lambda: _explain(found, combiner, training, schema, soon, cores))
     return replace(found)  # a step that overran may still write to the original
 
 
@@ -101,7 +96,7 @@ def _assess(found: Conclusion, combiner: Combiner) -> None:
 
 
 def _explain(
-    found: Conclusion, combiner: Combiner, training: Training, names: list[Any], soon: float, cores: int
+    found: Conclusion, combiner: Combiner, training: Training, schema: Schema, soon: float, cores: int
 ) -> None:
     level = found.level
     level = level.take(
@@ -114,5 +109,5 @@ def _explain(
         families=diagnostics.families(level, found.blend, combiner, offered, every),
     )
     if all(len(member.folds) == member.plan.n_folds for member in found.members):
-        table = importances(found.members, found.blend, names, level.metric.loss, soon, cores)
+        table = importances(found.members, found.blend, schema, level.metric.loss, soon, cores)
         found.insights = replace(found.insights, importances=table)

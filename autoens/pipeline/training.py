@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import time
 
+from autoens.assess.score import at_best_threshold
 from autoens.core.errors import AutoEnsError
 from autoens.core.run import Outcome, Run
 from autoens.engine.attempt import Attempt
@@ -132,7 +133,7 @@ class Training:
             self.metric(task.take(attempt.valid_rows(fold)), attempt.fits[fold].held_out) for fold in attempt.folds
         ]
         whole = attempt.status == "finished"
-        score = self.metric(task.take(self.plan.predicted), attempt.held_out) if whole else math.nan
+        score = at_best_threshold(task.take(self.plan.predicted), attempt.held_out, self.metric) if whole else math.nan
         seconds = attempt.seconds
         self._source.ended(attempt)
         self.outcomes[attempt] = Outcome(

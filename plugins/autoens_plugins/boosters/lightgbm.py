@@ -42,7 +42,7 @@ def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[i
     leaves, share = min(job.params["num_leaves"], count / job.params["min_data_in_leaf"] / 2 + 2), job.params["feature_fraction"]
     histograms = count * (32e-9 + share * np.minimum(4 * density, 1).sum() * 0.75e-9 * (1 + math.log2(leaves) / 2))
     splits = leaves * (3e-6 + share * (0.25e-6 + 10e-9 * searched[active]).sum())
-    return (3e-5 + histograms + splits) * (job.train.n_classes if job.train.n_classes > 2 else 1)
+    return 1.15 * (3e-5 + histograms + splits) * (job.train.n_classes if job.train.n_classes > 2 else 1)
 
 
 def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
@@ -69,7 +69,7 @@ def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int]
         params["objective"] = "l1"
     weight = None if job.train.weight is None else job.train.relative_weight
     data = lightgbm.Dataset(
-        train, rounds.labels, weight=weight, init_score=rounds.start(len(train)), categorical_feature=list(categories)
+        train, rounds.labels, weight=weight, init_score=rounds.start(len(train)), categorical_feature=list(categories), params=QUIET
     )
     booster = lightgbm.Booster(params, data)
     if valid is not None:

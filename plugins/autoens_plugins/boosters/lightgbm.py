@@ -73,7 +73,8 @@ def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int]
     )
     booster = lightgbm.Booster(params, data)
     if valid is not None:
-        booster.add_valid(data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid))), "valid")
+        held = data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid)), params=QUIET)
+        booster.add_valid(held, "valid")
 
     def observe(predictions: Array, _: object) -> list[Any]:
         rounds.observe(done, predictions, raw=False)

@@ -38,7 +38,7 @@ def fit_shard(learner: Learner, job: Job) -> Model:
 
 def _with_every_class(task: Task) -> Task:
     """An absent class would have infinite parameters, so it gets half a row, spread over a few typical ones."""
-    absent = np.setdiff1d(np.arange(task.n_classes), task.y) if task.n_classes else []
+    absent = np.setdiff1d(np.arange(task.n_classes), task.y if task.n_classes else [])
     if not len(absent):
         return task
     stand_ins = np.tile(np.linspace(0, len(task) - 1, STAND_IN_ROWS).astype(int), len(absent))

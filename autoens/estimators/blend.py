@@ -35,7 +35,7 @@ class _Blend(Explicit):
         self.tracking = tracking
 
     def _settings(self) -> Settings:
-        layers = self.layers
+        layers: Any = self.layers
         if layers is not None and not (layers and all(isinstance(layer, list) for layer in layers)):
             raise AutoEnsError(f"layers must be a list of lists of learners, not {layers!r}")
         first, *later = layers or [None]

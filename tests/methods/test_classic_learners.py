@@ -14,6 +14,8 @@ from autoens.registry import registry
 from autoens.testing import check_learner, sample_task
 from autoens_plugins.classics import kernels
 
+pytestmark = pytest.mark.filterwarnings("ignore:The optimal value found")
+
 SEED = 7
 SMALLER = {
     "kernel-ridge": {},
@@ -140,7 +142,6 @@ def test_kernel_ridge():
     assert_allclose(ours("kernel-ridge", train).predict(new.rows)[:, 0], train.y.mean() + centered, atol=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:The optimal value found")
 def test_gaussian_process(monkeypatch):
     train, new = (task := sample_task("regression")).take(slice(150)), task.take(slice(150, None))
     processes = []
@@ -153,6 +154,14 @@ def test_gaussian_process(monkeypatch):
     found = ours("gaussian-process", train).predict(new.rows)
     posterior = processes[0].predict(new.rows.dense * np.sqrt(0.5 / train.rows.dense.var(axis=0).sum()))
     assert_allclose(found, from_scores(posterior[:, None], train, 1), atol=0.01)
+
+
+@pytest.mark.parametrize("name", SMALLER)
+def test_weights_decide_between_rows_that_disagree(name):
+    X, y = np.tile(np.random.default_rng(0).normal(size=(60, 2)), (2, 1)), np.repeat([0.0, 1.0], 60)
+    task = autoens.Task(autoens.Rows.of_numbers(X), y, weight=np.repeat([1.0, 20.0], 60))
+    without_draws = {"bootstrap": False} if name == "bagging" else {}
+    assert ours(name, task, **SMALLER[name], **without_draws).predict(task.rows).mean() > 0.7
 
 
 @pytest.mark.parametrize("name", ["bagging", "pruned-bagging", "adaboost"])

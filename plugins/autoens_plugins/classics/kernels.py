@@ -105,7 +105,8 @@ def _finished(
     """The model on the target's own scale, with only the centres that count."""
     used, factors = coefficients.any(axis=1) | (np.arange(len(train)) == 0), factors.astype(np.float32)
     centers, no_cuts = train.rows.dense[used] * factors, np.zeros((0, len(factors) + 1), np.float32)
-    scorer = Kernel(factors, no_cuts, centers[None], np.float32(coefficients[None, used]), bias, "gaussian", "identity")
+    coefficients = coefficients[used].astype(np.float32)
+    scorer = Kernel(factors, no_cuts, centers[None], coefficients[None], bias, "gaussian", "identity")
     scale = sharpness(job, scorer, usual_sharpness) if train.n_classes else spread(train)
     return replace(
         scorer,

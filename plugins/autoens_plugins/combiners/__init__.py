@@ -15,9 +15,9 @@ def _fixed(name: str, description: str, **more: Any) -> autoens.Combiner:
     return autoens.Combiner(name, autoens.Deferred(f"{__name__}.fixed:{name}"), description=description, **more)
 
 
-def _learned(name: str, function: str, description: str, **more: Any) -> autoens.Combiner:
+def _learned(name: str, function: str, description: str, needs: Any = LEARNED, **more: Any) -> autoens.Combiner:
     fit = autoens.Deferred(f"{__name__}.super_learner:{function}")
-    return autoens.Combiner(name, fit, description=description, **{"needs": LEARNED} | more)
+    return autoens.Combiner(name, fit, description=description, needs=needs, **more)
 
 
 @autoens.hookimpl

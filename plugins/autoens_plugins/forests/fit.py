@@ -50,10 +50,20 @@ def bagging(job: Job) -> Trees | Bagged:
     """`max_features` is drawn once per tree, where a forest draws it at every split."""
     params, kind = dict(job.params), ensemble.BaggingClassifier if job.train.n_classes else ensemble.BaggingRegressor
     shape = {name: params.pop(name) for name in ("max_depth", "min_samples_leaf") if name in params}
-    return _grow(job, kind(new_tree(job.train, **shape), **params), SECONDS_PER_FULL_VISIT)
+    tree = new_tree(job.train, **shape)
+    if job.train.weight is None:
+        return _grow(job, kind(tree, **params), SECONDS_PER_FULL_VISIT)
+
+    class WeightedTree(type(tree)):  # type: ignore[misc]
+        """scikit-learn's bagging takes weights as chances of being drawn, which do nothing when all rows are."""
+
+        def fit(self, X: Array, y: Array, sample_weight: Array, check_input: bool = True) -> Any:
+            return super().fit(X, y, sample_weight * job.train.relative_weight, check_input)
+
+    return _grow(job, kind(WeightedTree(**shape), **params), SECONDS_PER_FULL_VISIT, pass_weights=False)
 
 
-def _grow(job: Job, forest: Any, seconds_per_visit: float) -> Trees | Bagged:
+def _grow(job: Job, forest: Any, seconds_per_visit: float, pass_weights: bool = True) -> Trees | Bagged:
     train, diagnose = job.train, forest.oob_score and job.valid is None
     seconds_each = seconds_per_tree(train, seconds_per_visit)
     wanted = trees_wanted(job, seconds_each)
@@ -61,7 +71,7 @@ def _grow(job: Job, forest: Any, seconds_per_visit: float) -> Trees | Bagged:
     if len(train) > MOST_ROWS and forest.max_samples in (None, 1.0):
         forest.set_params(max_samples=MOST_ROWS, bootstrap=True)
     # A forest draws as many rows as the weights sum to, so they must average 1.
-    weight = None if train.weight is None else train.relative_weight
+    weight = train.relative_weight if pass_weights and train.weight is not None else None
     members: list[Nodes] = []
     bags: list[Array] = []
     falls = np.zeros(train.rows.values.shape[1])

@@ -44,6 +44,7 @@ CLOCK_START = re.compile(r"(?:,? (?:at )?|(?<=\d)t)(?=\d\d?(?::\d\d|\.\d\d\.\d\d
 COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)?(.*)")
 YEAR_FIRST = re.compile(r"([12]\d{3})(?:([-/.])(\d\d?)\2(\d\d?)|[-/](\d\d)|年(\d\d?)月(\d\d?)日)")
 YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+BARE_NUMBER = re.compile(r" *-?[0-9]+([.,][0-9]+)?(e[-+]?[0-9]+)? *")
 MONTH_AND_YEAR = re.compile(r"(\d\d?)/([12]\d{3})")
 QUARTER = re.compile(r"([12]\d{3})[- ]?q([1-4])")
 ORNAMENT = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?<=\d)(?:st|nd|rd|th)\b| of\b")
@@ -122,7 +123,7 @@ def moment(cell: str | None, day_first: bool | None = True) -> float:
 
 def moment_of_number(value: float) -> float:
     """A bare number as a date, by its size: a year, a spreadsheet's serial number, 20240131 or Unix time."""
-    if not math.isfinite(value):
+    if not 1000 <= abs(value) < math.inf:
         return math.nan
     if 1000 <= value < 3000 and value == int(value):
         return _days(int(value), 1, 1) * DAY
@@ -155,7 +156,7 @@ def to_seconds(values: Values, day_first: bool | None) -> Array:
 
     def read(cell: str | None) -> float:
         seconds = moment(cell, day_first)
-        if math.isnan(seconds) and cell and re.fullmatch(r"\s*\d{4,19}([.,]\d+)?\s*", cell):
+        if math.isnan(seconds) and cell and BARE_NUMBER.fullmatch(cell):
             return moment_of_number(float(cell.replace(",", ".")))
         return seconds
 

@@ -21,6 +21,7 @@ MAX_LEVELS = 250_000
 COMMON_SHARE = 0.01
 FLOAT32_WHOLE_NUMBERS = 2**24
 LATEST_SECONDS = 1e12
+MIDNIGHT = " 00:00:00"
 DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,14})[.,][0-9]+")
 
 
@@ -97,14 +98,14 @@ def level(cell: Any) -> str:
     if isinstance(cell, str):
         text = fold(cell)
         if not DECIMAL.fullmatch(text):
-            return "" if text in BLANKS else text
+            return "" if text in BLANKS else text.removesuffix(MIDNIGHT)
         cell = float(text.replace(",", "."))
     if cell is None or cell != cell:
         return ""
     if isinstance(cell, float):
         return str(int(cell)) if cell.is_integer() else f"{cell:.7g}"
     if isinstance(cell, np.datetime64):
-        return np.datetime_as_string(cell, "s").replace("T", " ").removesuffix(" 00:00:00")
+        return np.datetime_as_string(cell, "s").replace("T", " ").removesuffix(MIDNIGHT)
     return str(cell).casefold()
 
 
@@ -135,7 +136,7 @@ class Category:
     @classmethod
     def learn(cls, position: int, counts: Counter[str]) -> Category:
         repeated = {name: count for name, count in counts.items() if count > 1}
-        kept = repeated if len(counts) > ONE_HOT_LEVELS and repeated else dict(counts)
+        kept = repeated if len(counts) > ONE_HOT_LEVELS and any(repeated) else dict(counts)
         if counts[""] < COMMON_SHARE * counts.total():
             kept.pop("", None)
         return cls(position, tuple(sorted(kept, key=lambda name: (-kept[name], name))[:MAX_LEVELS]))

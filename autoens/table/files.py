@@ -18,11 +18,12 @@ import pyarrow as pa
 from autoens.core.errors import AutoEnsError, one_line
 from autoens.table.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
 
-UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
-UNPACKERS |= {b"BZh%d1AY" % level: bz2.open for level in range(1, 9)}
+UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+UNPACKERS |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}
 ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError, OSError)
+ENCRYPTED = 1  # a zip member's flag
 BLOCK_BYTES = 1 << 18
 
 
@@ -74,7 +75,7 @@ def _open_bytes(path: Path) -> IO[bytes]:
         ]
         if len(members) != 1:
             raise AutoEnsError(f"the archive holds {len(members)} files; unpack it and name the one to read")
-        if members[0].flag_bits & 1:
+        if members[0].flag_bits & ENCRYPTED:
             raise AutoEnsError("the archive needs a password; unpack it first")
         return archive.open(members[0])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime
 import re
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +13,9 @@ from typing import IO, TYPE_CHECKING, Any
 import pyarrow as pa
 
 from autoens.core.errors import AutoEnsError, one_line
-from autoens.table.files import LineError
+from autoens.table.files import ENCRYPTED, LineError
 from autoens.table.header import HEAD_ROWS, Header, Row, find_header, text_table
-from autoens.table.limits import MAX_COLUMNS
+from autoens.table.limits import MAX_COLUMNS, MAX_SHEET_CELLS
 from autoens.table.values import quoted
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ IN_QUOTES = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 ARFF_ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({IN_QUOTES}|[^\s{{]+)\s*(?:\{{\s*({IN_QUOTES}|[^,}}]*))?")
 ARFF_CELL = re.compile(rf"(?:^|,)\s*({IN_QUOTES}|[^,]*)")
 ARFF_SPARSE_CELL = re.compile(rf"(\d{{1,9}})\s+({IN_QUOTES}|[^,}}]*)")
+SHEET_PART = re.compile(r"xl/worksheets/[^/]+\.xml")
+SHEET_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^/>]*>')
 BATCH_CELLS = 2_000_000
 
 
@@ -32,9 +36,10 @@ def read_workbook(path: Path, expect: Schema | None) -> tuple[Header, pa.Table]:
     """The first sheet that holds a table."""
     import python_calamine
 
+    _check_extent(path)
     try:
         with path.open("rb") as stream, python_calamine.CalamineWorkbook.from_filelike(stream) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
             filled = [sheet for sheet in sheets if sheet.height]
             sheet = next((sheet for sheet in filled if min(sheet.height, sheet.width) > 1), (filled or sheets)[0])
             grid = sheet.to_python() if filled else []
@@ -47,6 +52,27 @@ def read_workbook(path: Path, expect: Schema | None) -> tuple[Header, pa.Table]:
     if len(filled) > 1:
         header.notes.append(f"Read the sheet {quoted(sheet.name)}, one of {len(filled)}.")
     return header, text_table([row[: len(header.names)] for row in rows[header.start :]], header.names)
+
+
+def _check_extent(path: Path) -> None:
+    """The reader sets aside room for every cell up to the farthest, and ends the process if it cannot."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        readable = (member.filename for member in archive.infolist() if not member.flag_bits & ENCRYPTED)
+        for name in filter(SHEET_PART.fullmatch, readable):
+            with archive.open(name) as sheet:
+                start = sheet.read(4096)
+                if _area(SHEET_EXTENT.findall(start)) <= MAX_SHEET_CELLS:
+                    continue
+                # The declared extent also counts cells that are only formatted.
+                if _area(FILLED_CELL.findall(start + sheet.read())) > MAX_SHEET_CELLS:
+                    raise AutoEnsError(f"a sheet spans over {MAX_SHEET_CELLS:,} cells; clear any far from the table")
+
+
+def _area(references: list[tuple[bytes, bytes]]) -> int:
+    columns = {sum(26**at * (letter - 64) for at, letter in enumerate(name[::-1])) for name in dict(references)}
+    return max(columns, default=0) * max((int(row) for _, row in references), default=0)
 
 
 def _cell_text(cell: Any) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from autoens.table.inputs import locate
 from autoens.table.kinds import strays
 from autoens.table.numbers import (
     USUAL,
+    Notation,
     bare_numbers,
     decimal_mark,
     find_numbers,
@@ -24,20 +25,20 @@ from autoens.table.numbers import (
     to_numbers,
     two_way_cell,
 )
-from autoens.table.schema import naming
+from autoens.table.schema import Schema, naming
 from autoens.table.values import Strings, quoted
 
-if TYPE_CHECKING:
-    from autoens.table.schema import Schema
+Reader: TypeAlias = Callable[[Strings], Array]
 
 JUDGED_ROWS = 20_000
+JUDGED_COLUMNS = 50
 
 
 @dataclass(frozen=True)
 class Habits:
     """The columns that would be misread as text, by position, each with the way to read it."""
 
-    readers: dict[int, Callable[[Strings], Array]]
+    readers: dict[int, Reader]
     notes: list[str]
 
     def apply(self, table: pa.Table) -> pa.Table:
@@ -55,7 +56,7 @@ def as_moments(seconds: Array) -> Array:
     return np.where(np.isnan(seconds), np.datetime64("NaT", "us"), microseconds)
 
 
-def _read_dates(strings: Strings, day_first: bool) -> Array:
+def _read_dates(strings: Strings, day_first: bool | None) -> Array:
     return as_moments(to_seconds(strings, day_first))
 
 
@@ -67,57 +68,71 @@ def find_habits(table: pa.Table, separator: str, expect: Schema | None) -> Habit
         places = locate(expect.names, tuple(names))
         stored = {places[encoder.position]: encoder for encoder in expect.encoders}
     dressed = {at: cells for at, cells in enumerate(columns) if bare_numbers(cells) is None}
-    dates = {at: day_comes_first(table.column(at)) for at, cells in dressed.items() if looks_like_dates(cells)}
-    notations = {at: found for at, cells in dressed.items() if at not in dates and (found := notation_of(cells))}
-    marks = {at: decimal_mark(dressed[at]) for at in notations}
-    file_mark = _file_mark(columns, dressed, marks, separator)
-    orders = set(dates.values()) - {None}
-    file_order = orders.pop() if len(orders) == 1 else None
+    orders = {at: day_comes_first(table.column(at)) for at, cells in dressed.items() if looks_like_dates(cells)}
+    notations = {at: found for at, cells in dressed.items() if at not in orders and (found := notation_of(cells))}
+    bare = [cells for at, cells in enumerate(columns) if at not in dressed]
+    file_mark = _file_mark([dressed[at] for at in notations], bare[:JUDGED_COLUMNS], separator)
+    file_order = _agreed(orders.values())
 
-    readers: dict[int, Callable[[Strings], Array]] = {}
+    readers: dict[int, Reader] = {}
     notes: list[str] = []
     for at, cells in enumerate(columns):
-        encoder, remarks = stored.get(at), tuple[str, ...]()
+        encoder, reader, remarks = stored.get(at), None, list[str]()
+        is_numeric = isinstance(encoder, Number) or (encoder is None and (at in notations or at not in dressed))
         if isinstance(encoder, Date):
-            order = next((seen for seen in (dates.get(at), file_order) if seen is not None), encoder.day_first)
             with naming(names[at]):
-                remarks = strays(cells, to_seconds(cells, order), "date")
-            if order is not None and order != encoder.day_first:
-                readers[at] = partial(_read_dates, day_first=order)
-        elif isinstance(encoder, Number):
-            assumed = encoder.notation or USUAL
-            if at not in dressed and assumed == USUAL and file_mark != ",":
-                continue
-            mark = marks.get(at, None if at in dressed else decimal_mark(cells)) or file_mark
-            notation = replace(notations.get(at, assumed), decimal=mark or assumed.decimal)
-            notation = notation if notation.unit else replace(notation, unit=assumed.unit)
-            remarks = strays(cells, to_numbers(cells, notation), "number")
-            if notation != assumed:
-                readers[at] = partial(to_numbers, notation=notation)
-        elif encoder is not None:
-            continue
-        elif at in dates:
-            if expect is None and dates[at] is None and file_order is not None:
-                readers[at] = partial(_read_dates, day_first=file_order)
-        elif file_mark == "," and (at in notations or at not in dressed) and _needs_the_files_mark(cells):
-            readers[at] = partial(to_numbers, notation=replace(notations.get(at, USUAL), decimal=","))
+                reader, remarks = _expected_dates(cells, encoder, [orders.get(at), file_order])
+        elif isinstance(encoder, Number) and (at in dressed or encoder.notation or file_mark == ","):
+            reader, remarks = _expected_numbers(cells, encoder, notations.get(at, USUAL).unit, file_mark)
+        elif expect is None and at in orders and orders[at] is None and file_order is not None:
+            reader = partial(_read_dates, day_first=file_order)
+        elif is_numeric and file_mark == "," and _needs_the_files_mark(cells):
+            reader = partial(to_numbers, notation=replace(notations.get(at, USUAL), decimal=","))
+        if is_numeric and separator == ";" and not file_mark and (cell := _undecided(cells, ".")):
+            remarks.append(f"nothing in the file shows whether the point in {quoted(cell)} is a decimal point")
+        if reader is not None:
+            readers[at] = reader
         notes += [f"Column {quoted(names[at])}: {remark}." for remark in remarks]
     return Habits(readers, notes)
 
 
+def _expected_dates(cells: Strings, stored: Date, evidence: list[bool | None]) -> tuple[Reader | None, list[str]]:
+    order = next((seen for seen in evidence if seen is not None), stored.day_first)
+    reader = None if order == stored.day_first else partial(_read_dates, day_first=order)
+    return reader, list(strays(cells, to_seconds(cells, order), "date"))
+
+
+def _expected_numbers(
+    cells: Strings, stored: Number, unit: str, file_mark: str | None
+) -> tuple[Reader | None, list[str]]:
+    assumed, mark = stored.notation or USUAL, decimal_mark(cells) or file_mark
+    if unit and assumed.unit not in ("", unit):
+        unit = assumed.unit  # pounds are not kilograms, so these cells are reported as unread
+    notation = Notation(mark or assumed.decimal, unit or assumed.unit)
+    remarks = list(strays(cells, to_numbers(cells, notation), "number"))
+    if not mark and notation.decimal == "." and (cell := two_way_cell(cells, ",")):
+        remarks.append(f"the comma in {quoted(cell)} was taken to mark thousands")
+    return None if notation == assumed else partial(to_numbers, notation=notation), remarks
+
+
+def _undecided(cells: Strings, mark: str) -> str | None:
+    """A cell whose mark could be read two ways, if no other cell of the column settles it."""
+    cell = two_way_cell(cells, mark)
+    return cell if cell and not decimal_mark(cells) else None
+
+
 def _needs_the_files_mark(cells: Strings) -> bool:
-    undecided = (two_way_cell(cells, ".") or two_way_cell(cells, ",")) and not decimal_mark(cells)
-    return bool(undecided and find_numbers(cells))
+    return bool((_undecided(cells, ".") or _undecided(cells, ",")) and find_numbers(cells))
 
 
-def _file_mark(
-    columns: list[Strings], dressed: dict[int, Strings], marks: dict[int, str | None], separator: str
-) -> str | None:
+def _agreed(findings: Iterable[Any]) -> Any:
+    found = set(findings) - {None}
+    return found.pop() if len(found) == 1 else None
+
+
+def _file_mark(dressed: list[Strings], bare: list[Strings], separator: str) -> str | None:
     """The decimal mark that the file's columns agree on. Semicolons are used where that is the comma."""
-    proven = set(marks.values()) - {None}
-    if not proven and separator == ";" and any(two_way_cell(dressed[at], ",") for at in marks):
-        proven = {","}
-    bare = (cells for at, cells in enumerate(columns[:200]) if at not in dressed)
-    if any(decimal_mark(cells) for cells in bare):
-        proven.add(".")
-    return proven.pop() if len(proven) == 1 else None
+    marks = [decimal_mark(cells) for cells in dressed]
+    if not any(marks) and separator == ";" and any(two_way_cell(cells, ",") for cells in dressed):
+        marks.append(",")
+    return _agreed([*marks, next(filter(None, map(decimal_mark, bare)), None)])

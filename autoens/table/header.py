@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,7 @@ Row: TypeAlias = list[str]
 HEAD_ROWS = 100
 TITLE_ROWS = 40
 COLUMNS_JUDGED = 60
+VALUE_KINDS = ("number", "datetime")
 CLOSING_WORD = re.compile(r"(?i)\s*((grand |sub)?totals?|sum|summe|gesamt|totaal|totale):?\s*|```")
 
 
@@ -56,15 +58,19 @@ def find_header(rows: list[Row], expect: Schema | None) -> Header:
     if start + 1 < len(rows) and body.holds_units(start):
         notes.append(f"Skipped a line of units below the header, from {quoted(_first_cell(rows[start]))}.")
         start += 1
-    data = rows[start:]
-    if len(names) > 1 and len(data) > 2 and all(_filled_width(row) == len(names) + 1 for row in data):
-        if len({row[0] for row in data}) == len(data):  # R writes row names under no heading
-            names.insert(0, "")
+    if _have_row_names(rows[start:], len(names)):
+        names.insert(0, "")
     unnamed = [position for position, name in enumerate(names) if not name]
     names, renamed = _distinct([name or f"column_{position + 1}" for position, name in enumerate(names)])
     if renamed:
         notes.append(f"Some column names are used twice; the later ones are called {listed(renamed)}.")
     return Header(names, unnamed, start, notes)
+
+
+def _have_row_names(rows: list[Row], headings: int) -> bool:
+    """R writes each row's name first, under no heading."""
+    one_more = headings > 1 and all(len(row) == headings + 1 for row in rows) and any(row[-1].strip() for row in rows)
+    return one_more and len({row[0] for row in rows}) == len(rows) > 2
 
 
 def names_matched(row: Row, expect: Schema) -> int:
@@ -81,13 +87,10 @@ def _expected_header(rows: list[Row], body: _Body, expect: Schema | None) -> tup
     names = _names_by_position(rows, expect)
     if names and not (max(matches) and expect.given_names):
         kinds = {str(name): kind for name, kind in expect.kinds.items()}
-        numeric = [cell for name, cell in zip(names, rows[0], strict=False) if kinds.get(name) in _VALUE_KINDS]
+        numeric = [cell for name, cell in zip(names, rows[0], strict=False) if kinds.get(name) in VALUE_KINDS]
         if sum(map(_is_word, numeric)) <= len(numeric) / 2 and (numeric or names[0] == "column_1"):
             return (0, False) if len(rows) < 5 or not numeric else body.first_row()
     return None
-
-
-_VALUE_KINDS = ("number", "datetime")
 
 
 def _names_by_position(rows: list[Row], expect: Schema | None) -> list[str] | None:
@@ -153,7 +156,7 @@ class _Body:
         later = list(zip(*self.rows[max(len(rows) // 2, len(rows) - 12) :], strict=True))
         self.numeric = [at for at, cells in enumerate(later) if sum(map(_is_value, cells)) > sum(map(_is_word, cells))]
 
-    def _count(self, row: int, test: Any) -> int:
+    def _count(self, row: int, test: Callable[[str], bool]) -> int:
         return sum(test(self.rows[row][at]) for at in self.numeric)
 
     def _is_full(self, row: int) -> bool:

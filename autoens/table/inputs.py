@@ -50,7 +50,7 @@ def as_table(X: Any) -> Table:
         # The public ways to a column build a Series, which costs more than encoding one row does.
         return Table(tuple(map(plain_name, X.columns.tolist())), X.shape, X._get_column_array)
     if hasattr(X, "tocsr") and X.ndim == 2:
-        return _of_sparse(X.tocsr())
+        return sparse_table(X.tocsr())
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns"):
         arrow = pa.table(X)
         return Table(tuple(arrow.column_names), arrow.shape, arrow.column)
@@ -70,7 +70,7 @@ def as_table(X: Any) -> Table:
     return Table(None, (matrix.shape[0], matrix.shape[1]), lambda at: matrix[:, at], matrix)
 
 
-def _of_sparse(matrix: Any) -> Table:
+def sparse_table(matrix: Any) -> Table:
     plain(matrix.data[:1])  # refuses complex numbers
     return Table(None, matrix.shape, lambda at: matrix[:, [at]].toarray().ravel(), matrix)
 

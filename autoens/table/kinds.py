@@ -27,7 +27,20 @@ from autoens.table.numbers import (
     two_way_cell,
 )
 from autoens.table.text import Text, tokens
-from autoens.table.values import Strings, Values, blanks, counted, evenly, glimpse, is_moments, is_text, quoted, unread
+from autoens.table.values import (
+    Strings,
+    Values,
+    blanks,
+    counted,
+    evenly,
+    fold,
+    glimpse,
+    is_missing,
+    is_moments,
+    is_text,
+    quoted,
+    unread,
+)
 
 Encoder: TypeAlias = Ignored | Number | Date | Category | Text
 
@@ -35,9 +48,9 @@ KINDS = ("number", "category", "datetime", "text", "ignored")
 EMPTY, CONSTANT, ROW_ID = "no values", "the same value in every row", "a row id"
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)([\W_]|$)|^(index|idx|key|no|nr|row|row[\W_]?(no|num|number|names?)|unnamed: 0)$)"
-    r"|[a-z](Id|ID)$"
+    r"|[a-z](Id|ID)$|(?i:[\W_](no|nr|number|key)$)"
 )
-ORDINAL_NAME = re.compile(r"(?i)time|date|year|month|week|day|hour|minute|second|period|step|epoch|^(t|x|age)$")
+ORDINAL_NAME = re.compile(r"(?i)time|date|year|month|week|day|hour|minute|second|period|step|epoch|^(t|ts|x|age)$")
 NEARLY_ALL = 0.95
 LEAST_ROWS_OF_A_COUNTER = 20
 
@@ -109,8 +122,9 @@ def is_row_id(name: Name, numbers: Array) -> bool:
         return len(np.unique(numbers)) >= NEARLY_ALL * len(numbers) and bool((numbers == np.floor(numbers)).all())
     if len(numbers) < LEAST_ROWS_OF_A_COUNTER or float(numbers.max()) - float(numbers.min()) != len(numbers) - 1:
         return False
-    counts_rows = (np.diff(numbers if numbers.min() > 1 else np.sort(numbers)) == 1).all()
-    return bool(counts_rows) and not ORDINAL_NAME.search(str(name))
+    start = float(numbers.min())
+    could_be_times = ORDINAL_NAME.search(str(name)) or 1800 <= start < 2100 or 1e9 < start < 3e9
+    return not could_be_times and bool((np.diff(numbers if start > 1 else np.sort(numbers)) == 1).all())
 
 
 def _are_compact_dates(numbers: Array) -> bool:
@@ -139,8 +153,8 @@ def decide(position: int, name: Name, values: Values, kind: str | None) -> tuple
     if column.kind == "category":
         return _for_words(position, name, values, None), column
     reason = _why_useless(column.values)
-    if reason == EMPTY and kind and column.remarks:
-        raise AutoEnsError(f"column {quoted(name)} cannot be a {kind}: it holds {quoted(glimpse(values)[0])}")
+    if reason == EMPTY and kind and (held := glimpse(values) if is_text(values) else list(values[~blanks(values)])):
+        raise AutoEnsError(f"column {quoted(name)} cannot be a {kind}: it holds {quoted(str(held[0]))}")
     if reason is None and kind is None and column.kind == "number":
         if _are_compact_dates(column.values):
             column = as_dates(column.values)
@@ -163,7 +177,7 @@ def _for_words(position: int, name: Name, values: Values, kind: str | None) -> E
         return Text.learn(position, values)
     counts = count_levels(values)
     if len(counts) == 1:
-        return Ignored(position, EMPTY if "" in counts else CONSTANT)
+        return Ignored(position, EMPTY if is_missing(*counts) else CONSTANT)
     return Category.learn(position, counts)
 
 
@@ -174,7 +188,7 @@ def _kind_of_words(name: Name, strings: Strings) -> str:
     found = found.filter(~blanks(found))
     variety = len(found) / max(len(strings) - int(blanks(strings).sum()), 1)
     cells = glimpse(found, 200)
-    words = sum(word.isalpha() for cell in cells for word in tokens(cell)) / max(len(cells), 1)
+    words = sum(word.isalpha() for cell in cells for word in tokens(fold(cell))) / max(len(cells), 1)
     all_distinct = variety >= NEARLY_ALL and len(found) >= len(strings) / 2
     if all_distinct and (words < 1.5 or ID_NAME.search(str(name))):
         return "ignored"

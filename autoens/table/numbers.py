@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from autoens.core.model import storable
 from autoens.core.rows import Array
-from autoens.table.dates import clock_seconds, epoch_seconds
+from autoens.table.dates import clock_seconds
 from autoens.table.values import (
     FEW_CELLS,
     Strings,
@@ -96,7 +96,7 @@ def bare_numbers(strings: Strings) -> Array | None:
 def to_numbers(values: Values, notation: Notation = USUAL) -> Array:
     """Any column as numbers, NaN where a cell holds none. Each cell is read without regard to the others."""
     if not is_text(values):
-        return epoch_seconds(values) if is_moments(values) else values
+        return np.full(len(values), np.nan) if is_moments(values) else values
     if len(values) <= FEW_CELLS:
         return each(values, lambda cell: number(cell, notation))
     if notation.decimal == "." and (bare := bare_numbers(values)) is not None:
@@ -156,7 +156,7 @@ def find_numbers(strings: Strings) -> tuple[Array, Notation] | None:
         if (found := notation_of(strings)) is None:
             return None
         numbers, notation = to_numbers(strings, found), found
-        if not mostly_read(strings, numbers):
+        if np.isnan(numbers).all() or not mostly_read(strings, numbers):
             return None
     return None if has_leading_zeros(strings, numbers) else (numbers, notation)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from autoens.core.errors import AutoEnsError, unknown
 from autoens.core.rows import Array
@@ -16,9 +17,23 @@ from autoens.table.encoders import Ignored, level
 from autoens.table.inputs import Name, Table, as_table, plain_name, position_of, vector
 from autoens.table.kinds import KINDS, as_numbers, is_row_id, typed
 from autoens.table.limits import MAX_COLUMNS, MAX_SPARSE_COLUMNS
+from autoens.table.numbers import bare_numbers
 from autoens.table.schema import Schema, learn_schema
-from autoens.table.target import Target, choose_target, learn_target
-from autoens.table.values import blanks, counted, distinct, fold, is_missing, is_text, listed, plain, quoted
+from autoens.table.target import MOST_NUMBERED_CLASSES, Target, choose_target, learn_target, not_numbers
+from autoens.table.values import (
+    Strings,
+    blanks,
+    counted,
+    distinct,
+    each,
+    fold,
+    glimpse,
+    is_missing,
+    is_text,
+    listed,
+    plain,
+    quoted,
+)
 
 ASKED = "as asked"
 
@@ -90,6 +105,8 @@ def prepare_frame(
         return position - (position > target_at)
 
     y, known, notes = read_labels(frame.iloc[:, target_at], name, task)
+    if not known.any():
+        raise AutoEnsError(f"the target {quoted(name)} has no values")
     features = table.select([at for at in range(len(header)) if at != target_at])
     kept = None if known.all() else np.flatnonzero(known)
     if kept is not None:
@@ -118,39 +135,37 @@ def read_labels(column: pd.Series, name: Name, task: str | None = None) -> tuple
     """A file's target column in its natural type, which rows have a value, and notes."""
     y = vector(column, "y")
     values = plain(y)
-    known, notes = ~blanks(values), []
-    if is_text(values):
-        found = as_numbers(values) if task == "regression" else typed(values)
-        cells, codes = distinct(values) if found.kind != "number" or _are_words(values, found.values) else ([], known)
-        if found.kind == "number":
-            known = ~np.isnan(found.values)
-            notes = [f"Column {quoted(name)}: {remark}." for remark in found.remarks]
-            y = np.where(known, found.values, 0)
-            y = y.astype(np.int64) if _are_integers(values, y, known) else y
-            if not known.any() and notes:
-                raise AutoEnsError(f"regression needs numbers, but the target {quoted(name)} holds none")
-        if cells and (found.kind != "number" or task != "regression"):
-            y = _one_spelling_each(cells, codes)
-            doubtful = sorted({label for label in set(y[known]) if is_missing(label)})
-            notes = [f"In {quoted(name)}, {listed(doubtful)} is taken as a class, not as missing."] if doubtful else []
-    if not known.any():
-        raise AutoEnsError(f"the target {quoted(name)} has no values")
-    return y, known, notes
+    if not is_text(values):
+        return y, ~blanks(values), []
+    found = as_numbers(values) if task == "regression" else typed(values)
+    if found.kind != "number":
+        return _words(values, ~blanks(values), name)
+    numbers, known = found.values, ~np.isnan(found.values)
+    if task == "regression" and found.remarks and not known.any():
+        raise not_numbers(name, glimpse(values)[0])
+    if task != "regression" and (task is not None or len(np.unique(numbers[known])) <= MOST_NUMBERED_CLASSES):
+        present = each(values, lambda cell: not is_missing(cell)).astype(bool)
+        if bare_numbers(pc.utf8_trim_whitespace(values.filter(present))) is None:
+            return _words(values, present, name)  # classes such as true and "36 months" keep their spelling
+    numbers = np.where(known, numbers, 0)
+    notes = [f"Column {quoted(name)}: {remark}." for remark in found.remarks]
+    return numbers.astype(np.int64) if _are_integers(values, numbers, known) else numbers, known, notes
 
 
-def _are_words(strings: Any, numbers: Array) -> bool:
-    """Whether these numbers were written as true and false."""
-    first = strings[int(np.isnan(numbers).argmin())].as_py()
-    return fold(first or "") in ("true", "false")
+def _are_integers(strings: Strings, numbers: Array, known: Array) -> bool:
+    whole = known.any() and ((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**53)).all()
+    return bool(whole) and not strings[int(known.argmax())].as_py().endswith(".0")
 
 
-def _are_integers(strings: Any, numbers: Array, known: Array) -> bool:
-    whole = ((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**53)).all()
-    return bool(whole) and not (strings[int(known.argmax())].as_py() or "").endswith(".0")
+def _words(strings: Strings, known: Array, name: Name) -> tuple[Array, Array, list[str]]:
+    cells, codes = distinct(strings)
+    doubtful = [cells[code] for code in np.unique(codes[known]) if is_missing(cells[code])]
+    notes = [f"In {quoted(name)}, {listed(doubtful)} is taken as a class, not as missing."] if doubtful else []
+    return _one_spelling_each(cells, codes), known, notes
 
 
 def _one_spelling_each(cells: list[Any], codes: Array) -> Array:
-    """Labels that differ only in spacing, or rarely in letter case, take their commonest spelling."""
+    """Labels that differ only in spacing or letter case take their commonest spelling."""
     spellings = [(cell or "").strip() for cell in cells]
     counts = np.bincount(codes)
     usual: dict[str, int] = {}

@@ -15,15 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from autoens.core.errors import AutoEnsError, AutoEnsWarning
+from autoens.core.rows import Array
 from autoens.table.delimited import read_delimited
 from autoens.table.files import PARQUET, blaming, is_workbook, open_text, signature
 from autoens.table.formats import ARFF_START, read_arff, read_parquet, read_workbook
 from autoens.table.habits import as_moments, find_habits
 from autoens.table.header import Header, without_totals
-from autoens.table.inputs import locate
 from autoens.table.kinds import typed
 from autoens.table.schema import Schema
-from autoens.table.values import Strings, blanks, fold, listed, quoted
+from autoens.table.values import Strings, blanks, fold, quoted
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -59,11 +59,17 @@ def read_table(path: PathLike) -> pd.DataFrame:
     table, _ = _read(Path(path), None)
     names, columns = table.column_names, table.columns
     del table  # so that each column's text is freed once it has been read
-    for at, name in enumerate(names):
-        if columns[at].type == pa.string() and not _is_parquet(Path(path)):
+    for at, name in enumerate([] if _is_parquet(Path(path)) else names):
+        if columns[at].type == pa.string():
             columns[at] = _natural(columns[at], name)
+        elif columns[at].type == pa.float64() and _are_whole(numbers := columns[at].to_numpy()):
+            columns[at] = pa.array(numbers.astype(np.int64))
     with blaming(Path(path)):
         return pa.table(columns, names).to_pandas(ignore_metadata=True, split_blocks=len(names) < 100)
+
+
+def _are_whole(numbers: Array, limit: float = 2**53) -> bool:
+    return all(((part == np.floor(part)) & (np.abs(part) < limit)).all() for part in (numbers[:20], numbers))
 
 
 def _natural(strings: Strings, name: str) -> Any:
@@ -75,12 +81,12 @@ def _natural(strings: Strings, name: str) -> Any:
     if column.kind != "number":
         return pc.if_else(blanks(strings), None, pc.utf8_trim_whitespace(strings))
     numbers = column.values
-    if not len(numbers) or not all((part == np.floor(part)).all() for part in (numbers[:20], numbers)):
+    if not _are_whole(numbers, np.inf):
         return pa.array(numbers)
     first = fold(strings[0].as_py())
     if first in ("true", "false") and np.isin(numbers, (0, 1)).all():
         return pa.array(numbers.astype(bool))
-    if np.abs(numbers).max() < 2**53:
+    if _are_whole(numbers):
         return pa.array(numbers if first.endswith(".0") else numbers.astype(np.int64))
     return strings if first.isdecimal() else pa.array(numbers)  # a long code, whose last digits a float would lose
 
@@ -98,7 +104,7 @@ def _read(path: Path, expect: Schema | None) -> tuple[pa.Table, list[str]]:
     with blaming(path):
         table = pa.concat_tables(_tables(path, expect, notes, whole=True))
         if expect is None and not len(table):
-            raise AutoEnsError("the file has a header on line 1 but no rows")
+            raise AutoEnsError("the file has a header but no rows")
     return table, notes
 
 
@@ -126,8 +132,7 @@ def _tables(path: Path, expect: Schema | None, notes: list[str], whole: bool) ->
 
 def _check_names(names: list[str], expect: Schema | None) -> None:
     if expect is not None and expect.given_names is not None:
-        if absent := expect.absent(locate(expect.given_names, tuple(names))):
-            raise AutoEnsError(f"the table lacks {listed(absent)}, which the model needs")
+        expect.places_among(tuple(names))
 
 
 def _tidied(

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from autoens.core.errors import AutoEnsError
 from autoens.core.model import storable
 from autoens.core.rows import Array, Layout, Rows
 from autoens.table.encoders import Category, Date, Ignored, Number
-from autoens.table.inputs import Name, Table, as_table, locate, loose
+from autoens.table.inputs import Name, Table, as_table, locate, loose, sparse_table
 from autoens.table.kinds import EMPTY, ROW_ID, Encoder, decide
+from autoens.table.source import source_frame
 from autoens.table.sparse import SparseColumns, dense_columns
 from autoens.table.text import Text
-from autoens.table.values import Values, is_text, listed, quoted
+from autoens.table.values import Values, listed, quoted
 
 LARGEST = 1e30
 CHUNK_CELLS = 250_000  # small enough to stay in the processor's cache
@@ -115,15 +115,14 @@ class Schema:
             return range(self.width)
         if table.names == self.given_names:
             return range(self.width)
-        places = locate(self.given_names, table.names)
-        if None in places and (absent := self.absent(places)):
+        return self.places_among(table.names)
+
+    def places_among(self, names: tuple[Name, ...]) -> tuple[int | None, ...]:
+        places = locate(self.names, names)
+        columns = zip(self.columns, places, strict=True) if None in places else ()
+        if absent := [column.name for column, place in columns if place is None and column.kind != "ignored"]:
             raise AutoEnsError(f"the table lacks {listed(absent)}, which the model needs")
         return places
-
-    def absent(self, places: tuple[int | None, ...]) -> list[Name]:
-        """The needed columns that have no place."""
-        columns = zip(self.columns, places, strict=True)
-        return [column.name for column, place in columns if place is None and column.kind != "ignored"]
 
     def _encode(self, table: Table, places: Any, source: bool, column: Callable[[int], Values]) -> Rows:
         values = np.empty((table.shape[0], len(self._origins)), np.float32)
@@ -160,33 +159,20 @@ class Schema:
                 block = block - self._offsets
             values[rows] = block.clip(-LARGEST, LARGEST, out=block)
 
+    @cached_property
+    def in_source(self) -> list[int]:
+        """The positions of the columns that the caller's own estimators get."""
+        withheld = {ignored.position for ignored in self._of(Ignored) if ignored.withheld}
+        return [at for at in range(self.width) if at not in withheld]
+
     def _source(self, table: Table, places: Any) -> Any:
         """The caller's data as it was in training, for the caller's own estimators."""
-        withheld = {ignored.position for ignored in self._of(Ignored) if ignored.withheld}
-        kept = [at for at in range(self.width) if at not in withheld]
-        if self.given_names is None:
-            matrix = _as_frame(table, places).to_numpy() if table.matrix is None else table.matrix
-            return matrix[:, kept] if withheld else matrix
-        frame = _as_frame(table, [places[at] for at in kept])
-        numbers = {number.position: number for number in self._of(Number)}
-        for place, at in enumerate(kept):
-            if at in numbers and frame.dtypes.iloc[place].kind in "OUS":
-                values = table.column(places[at])
-                frame.isetitem(place, numbers[at].read(values).astype(np.float64))
-        return frame.set_axis(pd.Index([self.names[at] for at in kept]), axis=1)
-
-
-def _as_frame(table: Table, places: Any) -> pd.DataFrame:
-    def series(place: int | None) -> Any:
-        if place is None:
-            return np.full(table.shape[0], np.nan)
-        raw = table.raw_column(place)
-        if isinstance(raw.dtype if hasattr(raw, "dtype") else None, pd.ArrowDtype) and is_text(table.column(place)):
-            return raw.astype("str")
-        return raw.to_pandas() if hasattr(raw, "to_pandas") else raw
-
-    columns = {at: series(place) for at, place in enumerate(places)}
-    return pd.DataFrame(columns, index=pd.RangeIndex(table.shape[0])).infer_objects()
+        kept = self.in_source
+        if self.given_names is None and table.matrix is not None:
+            return table.matrix if len(kept) == self.width else table.matrix[:, kept]
+        names, numbers = self.names, {places[number.position]: number for number in self._of(Number)}
+        frame = source_frame(table, [places[at] for at in kept], [names[at] for at in kept], numbers)
+        return frame.to_numpy() if self.given_names is None else frame
 
 
 def _as_sparse(table: Table) -> Any:
@@ -220,12 +206,12 @@ def learn_schema(
     """The schema, the training rows and notes. `kinds` and the reasons in `withheld` go by column position."""
     width = table.shape[1]
     names = table.names or range(width)
-    positions, sparse, column = range(width), None, table.column
+    positions: Iterable[int] = range(width)
+    sparse, column = None, table.column
     if table.is_sparse:
-        positions = sorted({*dense_columns(table.matrix).tolist(), *kinds, *withheld})  # type: ignore[assignment]
+        positions = sorted({*dense_columns(table.matrix).tolist(), *kinds, *withheld})
         sparse = SparseColumns.learn(table.matrix, list(withheld)) if len(positions) < width else None
-        by_column = table.matrix.tocsc()
-        column = lambda position: by_column[:, [position]].toarray().ravel()  # type: ignore[assignment]  # noqa: E731
+        column = sparse_table(table.matrix.tocsc()).column
 
     encoders: list[Encoder] = []
     parsed: dict[int, Values] = {}  # so that text is read as numbers only once

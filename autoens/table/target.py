@@ -19,7 +19,7 @@ from autoens.table.inputs import Name, as_table, loose, position_of, vector
 from autoens.table.kinds import NEARLY_ALL, as_numbers, is_row_id, typed
 from autoens.table.limits import MAX_CLASSES
 from autoens.table.numbers import number
-from autoens.table.values import counted, distinct, is_missing, listed, plain, quoted
+from autoens.table.values import counted, distinct, is_missing, is_moments, listed, plain, quoted
 
 TARGET_NAMES = ("target", "label", "class", "y")
 TASKS = ("classification", *TASK_KINDS)
@@ -89,13 +89,19 @@ def _has_gaps(name: Name) -> AutoEnsError:
     return AutoEnsError(f"the target {quoted(name)} has missing values (NaN); leave those rows out")
 
 
+def not_numbers(name: Name, cell: object) -> AutoEnsError:
+    return AutoEnsError(f"regression needs numbers, but the target {quoted(name)} holds {quoted(cell)}")
+
+
 def _finite_numbers(name: Name, values: Any) -> Array:
+    if is_moments(values) and len(values):
+        raise not_numbers(name, str(values[0]))
     numbers = as_numbers(values).values.astype(np.float64)
     if np.isnan(numbers).any():
         cell = values[int(np.isnan(numbers).argmax())]
         if isinstance(values, np.ndarray) or is_missing(cell.as_py()):
             raise _has_gaps(name)
-        raise AutoEnsError(f"regression needs numbers, but the target {quoted(name)} holds {quoted(cell.as_py())}")
+        raise not_numbers(name, cell.as_py())
     if (np.abs(numbers) > LARGEST_TARGET).any():
         raise AutoEnsError(f"the target {quoted(name)} holds infinity or a number past {LARGEST_TARGET:g}")
     return numbers

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ import numpy as np
 from autoens.core.model import storable
 from autoens.core.rows import Array
 from autoens.table.encoders import level
-from autoens.table.values import Values, distinct, is_text
+from autoens.table.values import Values, distinct
 
 # Scripts written without spaces give a token per character, so that their pairs stand in for words.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -31,16 +30,13 @@ MAX_FLAGS = 32
 CHUNK_CELLS = 10_000
 
 
-def tokens(cell: str) -> list[str]:
-    text = cell[:CHARACTERS_READ]
-    if text.isascii():
-        return ASCII_TOKEN.findall(text.lower())
-    return TOKEN.findall(unicodedata.normalize("NFKC", text).casefold())
+def tokens(folded: str) -> list[str]:
+    return (ASCII_TOKEN if folded.isascii() else TOKEN).findall(folded, 0, CHARACTERS_READ)
 
 
 def _texts(values: Values) -> tuple[list[str], Array]:
     found, codes = distinct(values)
-    return [(cell or "").strip() if is_text(values) else level(cell) for cell in found], codes
+    return [level(cell) for cell in found], codes
 
 
 def _commonest(counts: Counter[Any], most: int) -> list[Any]:
@@ -59,7 +55,7 @@ class Text:
 
     @classmethod
     def learn(cls, position: int, values: Values) -> Text:
-        texts = sorted(_texts(values)[0])  # sorted, so that the sample does not depend on the order of rows
+        texts = sorted(set(_texts(values)[0]))  # sorted, so that the sample does not depend on the order of rows
         size = sum(min(len(text), CHARACTERS_READ) for text in texts)
         documents = [tokens(text) for text in texts[:: 1 + size // CHARACTERS_LEARNED_FROM]]
         word_counts = Counter(chain.from_iterable(map(set, documents)))
@@ -121,7 +117,7 @@ class Text:
         weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
 
         dense = np.zeros((self.width, len(texts)), np.float32)
-        dense[0], dense[1] = [len(unicodedata.normalize("NFC", text)) for text in texts], lengths
+        dense[0], dense[1] = [len(text) for text in texts], lengths
         slots = np.searchsorted(self.flags, terms)
         flagged = np.append(self.flags, -1)[slots] == terms
         dense[2 + slots[flagged], rows[flagged]] = 1

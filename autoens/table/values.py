@@ -89,7 +89,7 @@ def _from_arrow(column: Any) -> Values:
     if types.is_decimal(held):
         column = column.cast(pa.string()).cast(pa.float64())  # through text, which rounds as Python does
     elif types.is_boolean(held) and column.null_count:
-        column = column.cast(pa.float64())
+        return column.cast(pa.string())
     return plain(column.to_numpy(zero_copy_only=False))
 
 

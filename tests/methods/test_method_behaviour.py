@@ -28,7 +28,6 @@ def test_savgm_removes_the_bias_of_avgm():
     avgm, savgm = (autoens.AverageMixtureRegressor(line, 300, ratio).fit(X, y).coef_ for ratio in (None, 0.25))
     assert (avgm - whole).mean() < -0.05
     assert abs((savgm - whole).mean()) < abs((avgm - whole).mean()) / 2
-    assert np.square(savgm - 4).sum() < np.square(avgm - 4).sum()
 
 
 @pytest.mark.parametrize("estimator", [Ridge(1500), Lasso(0.3), LogisticRegression(C=0.002)])

@@ -62,7 +62,7 @@ class Layout:
 NO_COLUMNS = Layout(*np.empty((2, 0), np.float32), *np.empty((4, 0), np.int64))
 
 
-def _rows_of(table: Any, index: Array | slice) -> Any:
+def _rows_of(table: Any, index: Any) -> Any:
     """`take` copies the rows of a C-ordered array several times as fast as indexing does."""
     if isinstance(table, np.ndarray) and table.flags.c_contiguous and getattr(index, "dtype", None) == np.intp:
         return table.take(index, axis=0)

@@ -182,17 +182,18 @@ def _custom(own: Any, task: Task, classes: Array | None) -> Metric:
     name = getattr(named, "__name__", "custom").replace("<lambda>", "custom")
     trial = task.take(np.union1d(np.arange(min(len(task), 500)), np.unique(task.y, return_index=True)[1][:500]))
     wrong = np.roll(trial.targets, 1, axis=1) if task.n_classes else np.roll(trial.targets, 1) + trial.y.std()
-    good, fair, poor = (share * trial.targets + (1 - share) * wrong for share in (0.9, 0.7, 0.2))
+    good, poor = (share * trial.targets + (1 - share) * wrong for share in (0.9, 0.2))
+    tilted = [0.3 * guess + 0.7 * np.eye(task.width)[-1] for guess in (good, poor)]  # same labels, other ranks
     cause = "it scores good and poor predictions alike"
     for labels in (False, True) if task.n_classes else (False,):
         function = _adapt(own, classes, labels)
         try:
-            best, middle, worst = (float(function(trial, guess)) for guess in (good, fair, poor))
+            best, worst, one, other = (float(function(trial, guess)) for guess in (good, poor, *tilted))
         except Exception as error:
             cause = one_line(error)
             continue
         if best > worst or best < worst:
-            judges_labels = bool(task.n_classes) and best == middle
+            judges_labels = bool(task.n_classes) and one == other
             return Metric(name, _or_nan(function), best > worst, of_labels=judges_labels, served_by_loss=False)
     raise AutoEnsError(f"the metric {name} cannot be used for this {task.kind} task: {cause}")
 

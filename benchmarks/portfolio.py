@@ -38,6 +38,7 @@ PORTFOLIO = HERE.parent / "recipes" / "autoens_recipes" / "portfolio.json"
 POOL = json.loads((HERE / "portfolio_pool.json").read_text())
 SMALL_ROWS = 2500
 EFFORT = 0.8  # what a fit gets from a budget of 15 s on two cores
+OVERHEAD = 0.8  # each entry also costs a turn in the queue and time at prediction
 TEST_ROWS = 4000
 LENGTH = 16
 FIRST = {"learner": "linear", "params": {}}  # always first, so that a model is ready early
@@ -98,19 +99,18 @@ class Results:
 
 
 def greedy(tables: list[Results], length: int) -> list[int]:
-    """Each next entry is the one with the most gain per second. No one table may decide, so gains are damped."""
-    chosen = [POOL.index(FIRST)]
+    """Each next entry is the one that removes the most regret per second."""
+    chosen, everything = [POOL.index(FIRST)], list(range(len(POOL)))
     seconds = np.mean([table.seconds for table in tables], axis=0)
+
+    def regret(entries: list[int]) -> float:
+        """Against the blend of the whole pool. Past one percent it grows slowly, so that no one table decides."""
+        return np.mean([np.arcsinh((table.log_error(entries) - table.log_error(everything)) / 0.01) for table in tables])
+
     while len(chosen) < length:
-        # Each candidate also takes a share of a run's fixed costs, and the first few decide a short run.
-        overhead = 0.1 + 2 * EFFORT / len(chosen)
-
-        def worth(entry: int, overhead: float = overhead) -> float:
-            gains = np.array([table.log_error(chosen) - table.log_error([*chosen, entry]) for table in tables])
-            typical = np.abs(gains).mean() + 1e-9
-            return np.arcsinh(gains / typical).mean() * typical / (seconds[entry] + overhead)
-
-        chosen.append(max((entry for entry in range(len(POOL)) if entry not in chosen), key=worth))
+        rest = [entry for entry in everything if entry not in chosen]
+        gains = regret(chosen) - np.array([regret([*chosen, entry]) for entry in rest])
+        chosen.append(rest[np.argmax(gains / (seconds[rest] + OVERHEAD))])
     return chosen
 
 
@@ -123,7 +123,7 @@ def check(tables: list[Results], length: int) -> str:
         for table in tables[part::3]:
             orders = [[*defaults, *rng.permutation(np.setdiff1d(range(len(POOL)), defaults))][:length] for _ in range(5)]
             ratios.append(table.log_error(chosen) - np.mean([table.log_error(order) for order in orders]))
-    return f"{length} entries, left-out tables: {np.exp(np.mean(ratios)):.4f}, better on {np.sum(np.less(ratios, 0))} of {len(ratios)}"
+    return f"{length} entries, left-out tables: mean {np.exp(np.mean(ratios)):.4f}, median {np.exp(np.median(ratios)):.4f}, better on {np.sum(np.less(ratios, 0))} of {len(ratios)}"
 
 
 def choose(data: Path, store: Path, names: list[str]) -> None:

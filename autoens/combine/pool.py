@@ -6,7 +6,7 @@ probabilities, and on pure noise the ensemble falls back to the base rate.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -19,8 +19,8 @@ from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 
 MOST_CELLS = 150_000  # rows x classes; more would not move the weights
-RIDGE = 4.0  # in units of one row's log likelihood
-WORTH = 4e-5  # the share of the loss that a microsecond of prediction per row must save
+RIDGE = 3.0  # in units of one row's log likelihood
+WORTH = 1e-4  # the share of the loss that a microsecond of prediction per row must save
 
 
 @dataclass
@@ -31,6 +31,7 @@ class _Problem:
     anchor: Array
     level: LevelOne
     scale: float = 1.0  # of a regression's errors
+    ridge: float = RIDGE
 
     def expand(self, weights: Array) -> tuple[float, Array, Array]:
         """The loss, its gradient and its curvature at these weights."""
@@ -55,8 +56,8 @@ class _Problem:
         curvature = _gram(rooted)
         if task.n_classes > 2:
             curvature -= _gram(np.einsum("mrk,rk->mr", terms, (np.sqrt(weight) * spread).astype(np.float32)))
-        gradient = flat @ (weight * errors).astype(np.float32).ravel() + 2 * RIDGE * weights
-        return loss + RIDGE * weights @ weights, gradient, curvature + 2 * RIDGE * np.eye(len(weights))
+        gradient = flat @ (weight * errors).astype(np.float32).ravel() + 2 * self.ridge * weights
+        return loss + self.ridge * weights @ weights, gradient, curvature + 2 * self.ridge * np.eye(len(weights))
 
     def solve(self, weights: Array) -> tuple[Array, float, Array]:
         """Newton's method under non-negativity: the weights, with the loss and the curvature there."""
@@ -115,6 +116,24 @@ def _trim(weights: Array, curvature: Array, price: Array, costs: Array, cap: flo
     return weights
 
 
+def _settle(weights: Array, level: LevelOne, allowed: Array) -> Array:
+    """Solve again among the members alone, so that retraining just those gives the same weights.
+
+    For classes the ridge follows the noise: where they are nearly separable, large weights are right.
+    """
+    weights, task = weights.copy(), level.task
+    while (used := np.flatnonzero(weights)).size:
+        problem = _problem(level.of(allowed[used]))
+        found, loss, _ = problem.solve(np.full(len(used), 1 / len(used)))
+        if task.n_classes:
+            noise = (loss - RIDGE * found @ found) / len(task) / -(task.base_rate @ np.log(task.base_rate))
+            found = replace(problem, ridge=RIDGE * max(2.5 * noise, 0.1)).solve(found)[0]
+        weights[used] = found
+        if found.all():
+            break
+    return weights
+
+
 def _polish(weights: Array, blend: _Problem) -> Array:
     """Coordinate search on a metric that no loss stands in for."""
     level = blend.level
@@ -155,9 +174,7 @@ def pool(level: LevelOne) -> Weighted:
         costs = problem.level.costs
         price = 0.02 + WORTH * loss * costs / 1000
         found = _trim(found, curvature, price if level.options.get("trim", True) else 1e-9 * price, costs, cap)
-        if (used := np.flatnonzero(found)).size:
-            kept = _Problem(problem.departures[used], problem.anchor, problem.level, problem.scale)
-            found[used] = kept.solve(found[used])[0]
+    found = _settle(found, level, allowed)
     if not found.any():  # nothing beats the base rate: keep a trace of whichever comes nearest
         found[np.argmin(problem.expand(found)[1])] = 1e-3
     if not (level.metric.served_by_loss or level.metric.of_labels):

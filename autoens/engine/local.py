@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import pickle
 import queue
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,14 @@ QUICK_SECONDS = 0.15
 QUICK_SECONDS_IF_STARTED = 0.02  # workers left idle by an earlier fit cost little to use
 
 
-@cache
-def thread_pools() -> ThreadpoolController:
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def one_thread() -> contextlib.AbstractContextManager[Any]:
+    """Limits BLAS and OpenMP. Finding their libraries is slow, so that is done again only after new imports."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 class _Slot(threading.Thread):
@@ -155,7 +161,7 @@ class InlineFirst:
         future: Future[Any] = Future()
         started = time.perf_counter()
         try:
-            with thread_pools().limit(limits=1):
+            with one_thread():
                 future.set_result(function(self._value, argument))
         except Exception as error:
             future.set_exception(error)

@@ -37,7 +37,7 @@ class WorkerProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=keep_memory | os.environ | one_thread,
-            start_new_session=True,  # Ctrl-C is for the driver to handle
+            process_group=0,  # Ctrl-C is for the driver to handle
         )
         self.owner = os.getpid()
 

@@ -22,7 +22,7 @@ from autoens.assess.score import no_skill
 from autoens.core.errors import AutoEnsError
 from autoens.core.run import Run, Summary
 from autoens.core.task import Task
-from autoens.engine.local import InlineFirst, LocalWorkers, thread_pools
+from autoens.engine.local import InlineFirst, LocalWorkers, one_thread
 from autoens.engine.workers import Workers
 from autoens.metrics import resolve_metric
 from autoens.pipeline.candidates import candidates_of
@@ -93,7 +93,7 @@ def carry_out(
                 notes += giveaways(prepared)
             attempts = training.attempts(workers, listeners.fit_finished)
             workers.close()
-            with thread_pools().limit(limits=1):
+            with one_thread():
                 found = conclude(training, attempts, prepared.schema, settings.cores)
             if settings.recipe.distil and not training.interrupted:
                 with closing(_workers(settings)) as school:

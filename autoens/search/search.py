@@ -30,6 +30,8 @@ LAG = 3  # with no deadline, a proposal ignores this many before it, so that it 
 PROBATION_FOLDS = 2
 HOPELESS_MARGIN = 0.08
 EXPLORATION = 0.03  # the weight credited to a learner that has earned none
+UNTRIED_SHARE = 0.2  # and to one that has not been tried
+FEWEST_TO_STEER = 3
 SHORTEST_FIT = 0.02
 
 
@@ -61,7 +63,7 @@ class Search:
     def __post_init__(self) -> None:
         skewed = is_skewed(self.plan.task)
         self._families = {name: Family(self.learners[name], fixed, self.seed, skewed) for name, fixed in self.wanted}
-        self._opening = deque(opening(self.wanted, len(self.plan.task), self.spec.portfolio))
+        self._opening = opening(self.wanted, len(self.plan.task), self.spec.portfolio)
         self._standings = Standings(self.plan, self.metric)
         self._timed = math.isfinite(self.timetable.end)
         core_seconds = max(self.timetable.left, 0.1) * self.slots
@@ -120,11 +122,20 @@ class Search:
             """A learner that cannot be hurried is not started when its usual fit is too long."""
             return family.usable and (not family.fit_seconds or min(family.fit_seconds) < 20 * seconds)
 
-        while self._opening:
-            name, params = self._opening.popleft()
-            family = self._families[name]
-            if in_time(family) and (family.finished < 2 or shares[name] > 0):
-                return family, params
+        def promise(position: int) -> float:
+            family = self._families[self._opening[position].learner]
+            earned = shares[family.learner.name] if family.finished else UNTRIED_SHARE
+            return (earned + UNTRIED_SHARE / 2) / (1 + family.proposed) ** 0.5 / (1 + position / 2)
+
+        self._opening = [
+            entry
+            for entry in self._opening
+            if in_time(family := self._families[entry.learner]) and (family.finished < 2 or shares[entry.learner] > 0)
+        ]
+        if self._opening:
+            steered = len(self._standings.weights) >= FEWEST_TO_STEER
+            name, params = self._opening.pop(max(range(len(self._opening)), key=promise) if steered else 0)
+            return self._families[name], params
         tunable = [
             family
             for family in self._families.values()

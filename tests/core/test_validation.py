@@ -44,7 +44,7 @@ def test_groups_remove_the_flattery_and_widen_the_interval():
     X, y, patient = patients()
     assert quick(text=MEMORISER).fit(X, y).cv_score_ > 0.99
     low, high = quick(text=MEMORISER).fit(X, y, groups=patient).cv_interval_
-    assert low < 0.5 < high and high - low > 0.2
+    assert low < 0.5 and high < 0.75 and high - low > 0.2  # 600 independent rows would give 0.09
 
 
 def test_a_splitter_that_parts_groups_is_refused():
@@ -113,7 +113,7 @@ def test_rare_classes_keep_their_column_and_stay_calibrated():
     X, signal = customers(6000)
     rare = quick().fit(X, signal > signal.quantile(0.999))
     assert 0.0003 < rare.predict_proba(customers(6000, seed=1)[0])[:, 1].mean() < 0.003
-    y = np.where(signal[:300] > 0, "a", "b")
+    y = np.where(signal[:300] > 0, "a", "b").astype(object)
     y[:3] = "once", "twice", "twice"
     model = quick().fit(X[:300], y)
     assert list(model.classes_) == ["a", "b", "once", "twice"]

@@ -86,7 +86,8 @@ def _keys(job: Job, interactions: list[tuple[int, int]], rng: np.random.Generato
         sample = rows.numbers[:20_000]
         for column in sorted({column for pair in interactions for column in pair if column not in levels}):
             values = sample[:, column][~np.isnan(sample[:, column])]
-            if (values == values.round()).all() and (count := len(np.unique(values))) < len(sample) / 4:
+            # Numbers that recur a lot often name something, such as a place or a day.
+            if (count := len(np.unique(values))) < len(sample) / (4 if (values == values.round()).all() else 8):
                 levels[column] = count
                 singles += [column] * (count > 8 and len(singles) < len(rows.layout.levels) + 24 // means**2)
     widest = sorted(singles, key=lambda column: -levels[column] * (column >= rows.numbers.shape[1]))[:9]

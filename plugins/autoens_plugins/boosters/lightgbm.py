@@ -41,12 +41,12 @@ def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[i
     active = density * count >= job.params["min_data_in_leaf"]
     leaves, share = min(job.params["num_leaves"], count / job.params["min_data_in_leaf"] / 2 + 2), job.params["feature_fraction"]
     histograms = count * (32e-9 + share * np.minimum(4 * density, 1).sum() * 0.75e-9 * (1 + math.log2(leaves) / 2))
-    splits = leaves * (3e-6 + share * (0.25e-6 + 10e-9 * searched[active]).sum())
+    splits = leaves * (3e-6 + share * (0.25e-6 + 7e-9 * searched[active]).sum())
     return 1.15 * (3e-5 + histograms + splits) * (job.train.n_classes if job.train.n_classes > 2 else 1)
 
 
 def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
-    bins = 255 if len(train) > 5000 and train.shape[1] < 60 else 63
+    bins = 255 if train.shape[1] < 60 else 63
     rounds = Rounds(job, seconds_per_round(job, train, bins, categories), share)
     params: dict[str, Any] = {name: job.params[name] for name in LIGHTGBM if name != "rounds"} | QUIET
     params |= {
@@ -73,7 +73,7 @@ def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int]
     )
     booster = lightgbm.Booster(params, data)
     if valid is not None:
-        held = data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid)), params=QUIET)
+        held = data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid)), params=params)
         booster.add_valid(held, "valid")
 
     def observe(predictions: Array, _: object) -> list[Any]:
@@ -92,7 +92,7 @@ def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int]
 
 def to_trees(text: str, rounds: Rounds) -> Trees:
     def field(name: str, dtype: Any) -> Array:
-        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)), dtype, sep=" ")
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)).strip(), dtype, sep=" ")
 
     sizes, decision, threshold = (
         field("num_leaves", np.int32) - 1,

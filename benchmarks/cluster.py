@@ -10,7 +10,6 @@ import argparse
 import json
 import subprocess
 import sys
-import tempfile
 import time
 import tomllib
 from pathlib import Path
@@ -35,7 +34,6 @@ def write_subsemble(folder: Path) -> Path:
     """The built-in recipe with the rival's booster, so that both do a fixed amount of work."""
     recipe = tomllib.loads(recipe_text("subsemble"))
     recipe["learners"] = [{"name": "lightgbm", "params": BOOSTER | {"bagging_fraction": 1.0, "rounds": ROUNDS}}]
-    recipe["plan"]["subsets"] = 4
     (path := folder / "subsemble.toml").write_text(tomli_w.dumps(recipe))
     return path
 
@@ -131,21 +129,19 @@ def lightgbm(arguments: argparse.Namespace) -> None:
 
 def scaling(arguments: argparse.Namespace) -> None:
     table, test = generate(arguments.rows, 0)[0], generate(10_000, TEST_SEED)[0]
-    with tempfile.TemporaryDirectory() as folder:
-        recipe = write_subsemble(Path(folder))
 
-        def run(rows: pd.DataFrame, client: Client | None) -> tuple[float, np.ndarray]:
-            model = autoens.AutoEnsClassifier(None, recipe=recipe, cluster=client, tracking=False)
-            started = time.perf_counter()
-            model.fit(rows.drop(columns="target"), rows["target"])
-            return time.perf_counter() - started, model.predict_proba(test)
+    def run(rows: pd.DataFrame, client: Client | None) -> tuple[float, np.ndarray]:
+        model = autoens.AutoEnsClassifier(None, recipe="subsemble", cluster=client, tracking=False)
+        started = time.perf_counter()
+        model.fit(rows.drop(columns="target"), rows["target"])
+        return time.perf_counter() - started, model.predict_proba(test)
 
-        seconds, predictions = {}, {}
-        seconds["no cluster"], predictions["no cluster"] = run(table, None)
-        for name, count in (("one worker", 1), ("two workers", 2)):
-            with start_cluster(count) as cluster, Client(cluster, set_as_default=False) as client:
-                run(table[:500], client)  # new workers import their libraries
-                seconds[name], predictions[name] = run(table, client)
+    seconds, predictions = {}, {}
+    seconds["no cluster"], predictions["no cluster"] = run(table, None)
+    for name, count in (("one worker", 1), ("two workers", 2)):
+        with start_cluster(count) as cluster, Client(cluster, set_as_default=False) as client:
+            run(table[:500], client)  # new workers import their libraries
+            seconds[name], predictions[name] = run(table, client)
     same = all(np.array_equal(found, predictions["no cluster"]) for found in predictions.values())
     speedup = seconds["one worker"] / seconds["two workers"]
     print(json.dumps({"seconds": seconds, "speedup": speedup, "same_predictions": same}))
@@ -163,7 +159,7 @@ def main() -> None:
     big.add_argument("--runs", nargs="+", default=["subsemble", "avgm", "lightgbm"], help="recipes, and the rival")
     rival.add_argument("data", type=Path)
     rival.add_argument("out", type=Path)
-    pair.add_argument("--rows", type=int, default=200_000)
+    pair.add_argument("--rows", type=int, default=15_000)
     arguments = parser.parse_args()
     arguments.function(arguments)
 

@@ -21,6 +21,7 @@ Inputs: TypeAlias = Literal["dense", "filled", "source"]
 
 LINEAR_BASES = {"LinearModel", "LinearClassifierMixin", "BaseSGD", "_GeneralizedLinearRegressor"}
 SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor"}
+TRIED_ROWS = 20
 
 
 def matrix(rows: Rows, inputs: Inputs) -> Any:
@@ -162,7 +163,9 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
     template = classifier if train.n_classes else regressor
     if is_frozen(template):
         every_class = np.arange(train.n_classes) if hasattr(template, "classes_") else None
-        return Foreign(template.estimator, inputs, train.n_classes, every_class)
+        model = Foreign(template.estimator, inputs, train.n_classes, every_class)
+        model.predict(train.sample(TRIED_ROWS).rows)  # a vote has no folds in which to find that it cannot
+        return model
     if train.n_classes and (train.y == train.y[0]).all():
         return Constant(train.base_rate)
     # Some libraries insist on classes numbered without gaps.

@@ -27,6 +27,8 @@ def compare(arguments: Namespace) -> None:
         tell(f"Fitting {name} in each outer fold.")
 
     found = compare_recipes(prepared, recipes, arguments.metric, arguments.folds, arguments.seed or 0, announce)
+    for note in found.notes:
+        tell(note)
     if arguments.json:
         lines = found.table.reset_index().to_dict("records")
         print_json(as_json(prepared) | {"metric": found.metric, "validation": found.validation, "recipes": lines})

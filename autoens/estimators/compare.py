@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from autoens.core.errors import AutoEnsError
+from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.estimators.auto import AutoEnsRegressor
 from autoens.estimators.base import EnsembleEstimator, seed_of
+from autoens.estimators.explicit import Explicit
 from autoens.pipeline.comparison import Comparison, compare_recipes
 from autoens.pipeline.settings import Settings
 from autoens.table.prepare import prepare
@@ -36,7 +38,7 @@ def compare(
 
     A recipe is a name, a file or one of autoens's estimators. `time_budget` is for each fit of a name or a file.
     """
-    if isinstance(recipes, str) or not recipes:
+    if isinstance(recipes, str) or not isinstance(recipes, Collection) or not len(recipes):
         raise AutoEnsError(f"recipes must be a list of names, files or estimators, not {recipes!r}")
     named = dict(recipes) if isinstance(recipes, Mapping) else {_name_of(recipe): recipe for recipe in recipes}
     if len(named) < len(recipes):
@@ -48,13 +50,21 @@ def compare(
             recipe = AutoEnsRegressor(time_budget, recipe=recipe, n_jobs=n_jobs, random_state=seed)
         if not isinstance(recipe, EnsembleEstimator):
             raise AutoEnsError(f"a recipe is a name, a file or one of autoens's estimators, not {recipe!r}")
+        if isinstance(recipe, Explicit):
+            recipe._check_rows(y)
         return replace(recipe._settings(), data_name="table", tracking=tracking)
 
     settings = {name: settings_of(recipe) for name, recipe in named.items()}
     task = task or next((recipe._task for recipe in named.values() if isinstance(recipe, EnsembleEstimator)), None)
     source = any(learner.wants_source for own in settings.values() for _, learner in own.learners())
-    prepared = prepare(X, y, task=task, weight=sample_weight, groups=groups, time=time, source=source)
-    return compare_recipes(prepared, settings, metric, cv, seed)
+    kinds = [own for recipe in named.values() if (own := getattr(recipe, "column_kinds", None))] or [None]
+    if any(own != kinds[0] for own in kinds):
+        raise AutoEnsError("the recipes share one reading of the table, so their column_kinds must agree")
+    prepared = prepare(X, y, task=task, kinds=kinds[0], weight=sample_weight, groups=groups, time=time, source=source)
+    found = compare_recipes(prepared, settings, metric, cv, seed)
+    for note in found.notes:
+        warnings.warn(note, AutoEnsWarning, stacklevel=2)
+    return found
 
 
 def _name_of(recipe: Any) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -36,9 +36,7 @@ class Explicit(EnsembleEstimator):
         return super().fit(X, y, sample_weight, groups, time)
 
     def _check_rows(self, y: Any) -> None:
-        learners = getattr(self, "learners", None)
-        for item in learners if isinstance(learners, Sequence) else ():
-            model = item[-1] if isinstance(item, tuple) else item
+        for model in _flattened(list(self.get_params(deep=False).values())):
             if is_frozen(model) and hasattr(model, "classes_") and not np.array_equal(model.classes_, np.unique(y)):
                 raise AutoEnsError(f"a fitted model has the classes {model.classes_}, but y has {np.unique(y)}")
 
@@ -47,6 +45,14 @@ class Explicit(EnsembleEstimator):
         for outcome in result.predictor.summary.outcomes:
             if outcome.status == "failed":
                 warnings.warn(f"{outcome.name} failed and was left out: {outcome.cause}", AutoEnsWarning, stacklevel=4)
+
+
+def _flattened(item: Any) -> Iterator[Any]:
+    if isinstance(item, list | tuple):
+        for inner in item:
+            yield from _flattened(inner)
+    else:
+        yield item
 
 
 def plain(number: Any) -> Any:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from autoens import pipeline
 from autoens.adapters import Foreign
+from autoens.core.errors import AutoEnsWarning
 from autoens.estimators.base import Classifier, Regressor
 from autoens.estimators.explicit import Explicit, plain
 from autoens.models.linear import Linear
@@ -47,6 +49,16 @@ class _AverageMixture(Explicit):
         elif isinstance(model, Linear):
             scores = 0 if self._task == "regression" else slice(None)
             self.coef_, self.intercept_ = model.weights.T[scores], model.bias[scores]
+        else:
+            return
+        rows, columns = result.training.plan.sizes.min(), self.coef_.shape[-1]
+        if rows <= columns:
+            part = "shard" if self.subsample is None else "subsample"
+            warnings.warn(
+                f"a {part} has only {rows} rows for {columns} coefficients, so their mean is biased; use fewer shards",
+                AutoEnsWarning,
+                stacklevel=4,
+            )
 
 
 class AverageMixtureClassifier(Classifier, _AverageMixture):

@@ -8,34 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from autoens import pipeline
-from autoens.combine.blends import Clipped, Layer, LogOdds, as_columns, two_sided
-from autoens.core.blend import LevelOne
+from autoens.combine.blends import Clipped, Layer, as_columns
+from autoens.combine.risks import cv_risks
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
-from autoens.core.task import Task
 from autoens.estimators.base import Classifier, Regressor
 from autoens.estimators.explicit import Explicit, combiner_table, metric_for, plain
-from autoens.metrics import METRICS
 from autoens.pipeline.settings import Settings
-
-
-def cv_risks(level: LevelOne, method: str) -> Array:
-    """Each candidate's risk under the method's own loss, on the scale that R reports it."""
-    task, predictions = level.task, level.predictions
-    weight = np.ones(len(task)) if task.weight is None else task.weight
-    if method == "auc":
-        unweighted = Task.of_target(task.y, task.n_classes)
-        return np.array([1 - METRICS["roc_auc"](unweighted, one) for one in predictions])
-    if method == "cc-nloglik":
-        return -2 * (two_sided(task.targets) * LogOdds.terms(predictions)).sum(axis=2) @ weight
-    if method == "nnloglik":
-        return -xlogy(two_sided(task.targets), two_sided(predictions)).sum(axis=2) @ weight / len(task)
-    if method in ("metric", "discrete"):
-        return np.array([level.metric.risk(task, one) for one in predictions])
-    return np.square(predictions - task.targets).sum(axis=2) @ weight / len(task) / (2 if task.n_classes == 2 else 1)
 
 
 def _predicted_rows(result: pipeline.Result) -> Array:
@@ -130,13 +111,21 @@ class _Subsemble(_CrossValidated):
         self.random_state = random_state
         self.tracking = tracking
 
+    def _labels(self) -> Array | None:
+        labels = np.asarray(self.subsets, object)
+        if not labels.ndim:
+            return None
+        if labels.ndim > 1 or any(map(pd.api.types.is_list_like, labels)) or pd.isna(labels).any():
+            raise AutoEnsError('subsets must be a count, "tree" or a label for each row, with none missing')
+        return np.asarray(self.subsets)
+
     def _check_rows(self, y: Any) -> None:
         super()._check_rows(y)
-        if np.ndim(self.subsets) and np.shape(self.subsets) != np.shape(y)[:1]:
-            raise AutoEnsError(f"subsets has {len(self.subsets):,} labels for {len(y):,} rows")
+        if (labels := self._labels()) is not None and labels.shape != np.shape(y)[:1]:
+            raise AutoEnsError(f"subsets has {len(labels):,} labels for {len(y):,} rows")
 
     def _settings(self) -> Settings:
-        labels = np.asarray(self.subsets) if np.ndim(self.subsets) else None
+        labels = self._labels()
         plan = {"subsets": plain(self.subsets) if labels is None else None, "mode": self.mode, "refit": True}
         tables = {"plan": plan | {"folds": "advised"}, "combiner": combiner_table(self.method) | {"clip": True}}
         metric = metric_for(self.method, self.metric, self._task)

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from autoens import pipeline
-from autoens.assess.score import decided, jackknife, margin, score_with_interval
+from autoens.assess.score import decided, jackknife, learn_threshold, margin, score_with_interval
+from autoens.combine.risks import cv_risks
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 from autoens.core.run import Run
 from autoens.core.task import Task
 from autoens.metrics import Metric, resolve_metric
-from autoens.pipeline.conclusion import best_single
+from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.listeners import Listeners
 from autoens.pipeline.planning import sound_plan
 from autoens.pipeline.settings import Settings
@@ -41,9 +42,10 @@ class Comparison:
     rows: Array  # the positions of the rows that were predicted, fold after fold
     predictions: dict[str, Array]  # by entry, for those rows
     weights: dict[str, pd.DataFrame]  # by recipe, outer folds x members
+    notes: tuple[str, ...] = ()  # what failed or ran out of time
 
     def __repr__(self) -> str:
-        return f"{self.metric} over {self.validation}\n{self.table.drop(columns='run_id')}"
+        return f"{self.metric} over {self.validation}\n{self.table.drop(columns='run_id').to_string()}"
 
 
 @dataclass
@@ -60,6 +62,7 @@ class _Trial:
     settings: Settings
     entries: dict[str, _Entry] = field(default_factory=dict)
     weights: list[dict[str, float]] = field(default_factory=list)
+    lost: dict[str, list[str]] = field(default_factory=dict)  # by candidate, the cause in each fold that lacked it
     run_id: str | None = None
 
     def run(self, prepared: Prepared, outer: Plan, metric: Metric) -> None:
@@ -78,19 +81,46 @@ class _Trial:
     def _fold(self, seen: Prepared, unseen: Task) -> Predictor:
         started = time.time()
         result = pipeline.fit(lambda _: seen, replace(self.settings, tracking=False, assess=False))
-        predictor, found = result.predictor, result.conclusion
+        predictor = result.predictor
         if predictor.summary.interrupted:
             raise KeyboardInterrupt
         answers = decided(predictor.ensemble.predict(unseen.rows), predictor.class_factors)
-        self._add(self.name, answers, time.time() - started)
+        seconds = time.time() - started
+        self._add(self.name, answers, seconds)
         self.weights.append(predictor.summary.weights)
+        if self.settings.recipe.search is None:
+            self._note_losses(result)
         if _is_super_learner(result):
-            each = [attempt.member().predict(unseen.rows) for attempt in found.attempts]
-            chosen = best_single(found.level).weights.argmax()
-            self._add(f"{self.name}/discrete", each[chosen], time.time() - started)
-            for attempt, own in zip(found.attempts, each, strict=True):
-                self._add(f"{self.name}/{attempt.name}", own, attempt.seconds)
+            self._add_library(result, unseen, seconds)
         return predictor
+
+    def _add_library(self, result: pipeline.Result, unseen: Task, seconds: float) -> None:
+        """Each learner gets a threshold of its own, or the ensemble's would pass for a gain from combining."""
+        attempts, level = result.conclusion.attempts, result.conclusion.level
+        each = [
+            decided(attempt.member().predict(unseen.rows), learn_threshold(level.task, held_out, level.metric))
+            for attempt, held_out in zip(attempts, level.predictions, strict=True)
+        ]
+        self._add(f"{self.name}/discrete", each[cv_risks(level, self.settings.combiner().name).argmin()], seconds)
+        for attempt, own in zip(attempts, each, strict=True):
+            self._add(f"{self.name}/{attempt.name}", own, attempt.seconds)
+        self.weights[-1] = {attempt.name: 0.0 for attempt in attempts} | self.weights[-1]
+
+    def _note_losses(self, result: pipeline.Result) -> None:
+        training = result.training
+        outcomes = {outcome.name: outcome for outcome in training.outcomes.values()}
+        for candidate in candidates_of(training.pairs, training.plan, training.settings):
+            if (outcome := outcomes.get(candidate.name)) is None or outcome.status != "finished":
+                self.lost.setdefault(candidate.name, []).append(outcome.cause if outcome else "time ran out")
+
+    def notes(self) -> list[str]:
+        alike: dict[tuple[int, str], list[str]] = {}
+        for name, causes in self.lost.items():
+            alike.setdefault((len(causes), causes[0]), []).append(name)
+        return [
+            f"In {count} of {len(self.weights)} outer folds, {self.name} lacked {', '.join(names)}: {cause}"
+            for (count, cause), names in alike.items()
+        ]
 
     def _add(self, name: str, predictions: Array, seconds: float) -> None:
         entry = self.entries.setdefault(name, _Entry())
@@ -149,14 +179,31 @@ def compare_recipes(
             sound_plan(smallest.task, smallest, trial.settings, np.inf)
         except AutoEnsError as error:
             raise AutoEnsError(f"recipe {trial.name}: {error}") from error
-    for trial in trials:
-        announce(trial.name)
-        trial.run(prepared, outer, judge)
+    trials, notes = _run_all(trials, prepared, outer, judge, announce)
     rows = np.concatenate([split.valid for split in outer.first])
     table, predictions = _tabulate(trials, outer, judge)
     weights = {trial.name: pd.DataFrame(trial.weights).fillna(0.0) for trial in trials}
     rows = rows if prepared.kept is None else prepared.kept[rows]
-    return Comparison(judge.name, outer.description, table, rows, predictions, weights)
+    return Comparison(judge.name, outer.description, table, rows, predictions, weights, tuple(notes))
+
+
+def _run_all(
+    trials: list[_Trial], prepared: Prepared, outer: Plan, metric: Metric, announce: Callable[[str], object]
+) -> tuple[list[_Trial], list[str]]:
+    """Those that gave a model in every fold, and notes. One that fails does not cost the others' work."""
+    finished, notes = [], []
+    for trial in trials:
+        announce(trial.name)
+        try:
+            trial.run(prepared, outer, metric)
+        except AutoEnsError as error:
+            notes.append(f"recipe {trial.name} failed in outer fold {len(trial.weights) + 1}: {error}")
+        else:
+            finished.append(trial)
+            notes += trial.notes()
+    if not finished:
+        raise AutoEnsError("; ".join(notes))
+    return finished, notes
 
 
 def _tabulate(trials: list[_Trial], outer: Plan, metric: Metric) -> tuple[pd.DataFrame, dict[str, Array]]:

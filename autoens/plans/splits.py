@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,24 +99,36 @@ def _apart(task: Task, before: Array, during: Array, index: int, seed: int | tup
 
 def among(cv: Any, kept: Array | None) -> Any:
     """Splits that name the caller's rows, for a task that has kept only some of them."""
-    if kept is None or not (isinstance(cv, list) or hasattr(cv, "test_fold")):
+    if kept is None or not (isinstance(cv, Iterable) or hasattr(cv, "test_fold")):
         return cv
-    pairs = cv if isinstance(cv, list) else cv.split()
-    positions = [np.flatnonzero(side) if np.asarray(side).dtype == bool else side for pair in pairs for side in pair]
-    sides = [np.flatnonzero(np.isin(kept, side)) for side in positions]
-    return [split for split in map(Split, sides[::2], sides[1::2]) if len(split.valid)]
+
+    def placed(side: Any) -> Array:
+        return np.flatnonzero(np.isin(kept, np.flatnonzero(side) if np.asarray(side).dtype == bool else side))
+
+    with _reading_cv():
+        pairs = cv if isinstance(cv, Iterable) else cv.split()
+        splits = [Split(placed(train), placed(valid)) for train, valid in pairs]
+    return [split for split in splits if len(split.valid)]
+
+
+@contextmanager
+def _reading_cv() -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError, IndexError) as error:
+        raise AutoEnsError(f"cv must be a count, a splitter or pairs of row positions: {one_line(error)}") from error
 
 
 def from_splitter(splitter: Any, task: Task) -> list[Split]:
     """The splits of a scikit-learn splitter or of a list of index pairs, checked against groups and time."""
-    try:
+    with _reading_cv():
         if hasattr(splitter, "split"):
             grouped = {} if task.groups is None else {"groups": task.groups}
             splitter = splitter.split(task.rows.values, task.y, **grouped)
         positions = np.arange(len(task))
         splits = [Split(positions[np.asarray(train)], positions[np.asarray(valid)]) for train, valid in splitter]
-    except (TypeError, ValueError, IndexError) as error:
-        raise AutoEnsError(f"cv must be a count, a splitter or pairs of row positions: {one_line(error)}") from error
+    if not splits or not all(len(train) and len(valid) for train, valid in splits):
+        raise AutoEnsError("cv must give at least one split, each with rows to learn from and rows to predict")
     for train, valid in splits:
         if np.isin(task.units[valid], task.units[train]).any():
             raise AutoEnsError("cv puts a row or a group on both sides of a split; use a count or a group splitter")

@@ -26,6 +26,7 @@ def estimators(kind, linear, tree):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:a shard has only")
 @pytest.mark.parametrize(
     "estimator",
     estimators("Classifier", LogisticRegression(), DecisionTreeClassifier())

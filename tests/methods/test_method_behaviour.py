@@ -50,6 +50,11 @@ def test_a_class_that_most_shards_lack_keeps_a_sane_probability(estimator):
     assert 1e-3 < model.predict_proba(X)[:, list(model.classes_).index("rare")].mean() < 0.1
 
 
+def test_shards_too_small_to_fix_the_parameters_are_warned_of():
+    with pytest.warns(AutoEnsWarning, match="a shard has only 3 rows for 3 coefficients"):
+        autoens.AverageMixtureRegressor(shards=10).fit(X[:30], Y[:30])
+
+
 def sure_of(probability):
     return FrozenEstimator(DummyClassifier().fit(X[:10], np.arange(10) < 10 * probability))
 
@@ -68,6 +73,11 @@ def test_fitted_models_are_not_refitted():
     earlier = LinearRegression().fit(X, -Y)
     model = autoens.VoteRegressor([FrozenEstimator(earlier), DummyRegressor()], weights=[3, 1]).fit(X, Y)
     assert_allclose(model.predict(X), 0.75 * earlier.predict(X) + 0.25 * Y.mean())
+
+
+def test_a_fitted_model_of_other_columns_fails_in_fit_and_not_in_predict():
+    with pytest.raises(AutoEnsError, match="expecting 2 features"):
+        autoens.VoteRegressor([FrozenEstimator(LinearRegression().fit(X[:, :2], Y))]).fit(X, Y)
 
 
 def test_a_failed_learner_is_named_and_the_others_keep_their_own_weights():
@@ -119,6 +129,13 @@ def test_given_folds_survive_rows_of_zero_weight():
     weighted = autoens.SuperLearnerRegressor([Ridge()], cv=PredefinedSplit(fold)).fit(X, Y, weight.astype(float))
     without = autoens.SuperLearnerRegressor([Ridge()], cv=PredefinedSplit(fold[weight])).fit(X[weight], Y[weight])
     assert_allclose(weighted.oof_, without.oof_)
+
+
+@pytest.mark.parametrize("container", [list, tuple, iter])
+def test_pairs_of_positions_survive_rows_of_zero_weight(container):
+    jobs, pairs = [], container([(np.arange(100), np.arange(100, 200))])
+    autoens.SuperLearnerRegressor([spy(jobs)], cv=pairs).fit(X, Y, (np.arange(len(Y)) >= 20).astype(float))
+    assert_allclose(jobs[0].valid.y, Y[100:200])
 
 
 def test_fractional_outcomes_stay_fractions():
@@ -177,6 +194,10 @@ def test_a_super_learner_searches_when_given_time():
         (lambda one: autoens.SubsembleRegressor([one], subsets=301), Y, "301 subsets of 300 rows"),
         (lambda one: autoens.SubsembleRegressor([one], subsets=200), Y, "a subset has none to learn from"),
         (lambda one: autoens.SubsembleRegressor([one], subsets=[0, 1]), Y, "2 labels for 300 rows"),
+        (lambda one: autoens.SubsembleRegressor([one], subsets=[[0, 1], [2]]), Y, "a label for each row"),
+        (lambda one: autoens.SubsembleRegressor([one], subsets=["a", None] * 150), Y, "none missing"),
+        (lambda one: autoens.SuperLearnerRegressor([one], cv=[(np.arange(9), np.arange(0))]), Y, "rows to predict"),
+        (lambda one: autoens.BlendClassifier([[one, sure_of(0.5)]]), np.sign(Y), "a fitted model has the classes"),
         (lambda one: autoens.SubsembleRegressor([one, "linear"], mode="divisor"), Y, "dealt out evenly to 3"),
         (lambda one: autoens.SubsembleRegressor([one], mode="cross"), Y, "plan.mode"),
         (lambda one: autoens.AverageMixtureRegressor(one), Y, "spy has no parameters to average"),

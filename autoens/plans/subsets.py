@@ -52,9 +52,8 @@ def with_subsets(plan: Plan, subsets: Array, subsample: float | None = None) -> 
         used = train if sampled is None else train[sampled[train]]
         if len(np.unique(subsets[used])) < plan.n_subsets:
             part = "subset" if sampled is None else "subsample"
-            raise AutoEnsError(
-                f"{plan.n_subsets} subsets are too many for {len(task):,} rows: a {part} has none to learn from"
-            )
+            units = f"{len(np.unique(task.units)):,} {splits.unit_name(task)}"
+            raise AutoEnsError(f"{plan.n_subsets} subsets are too many for {units}: a {part} has none to learn from")
     return plan
 
 

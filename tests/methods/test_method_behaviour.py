@@ -222,6 +222,11 @@ def test_impossible_settings_are_refused_before_any_fit(build, y, cause):
     assert not jobs
 
 
+def test_too_many_subsets_are_counted_against_the_groups():
+    with pytest.raises(AutoEnsError, match="too many for 10 groups"):
+        autoens.AverageMixtureRegressor(subsample=0.25).fit(X, Y, groups=np.arange(300) // 30)
+
+
 def test_given_subsets_may_not_split_a_group():
     with pytest.raises(AutoEnsError, match="split a group"):
         autoens.SubsembleRegressor(["linear"], subsets=np.arange(300) % 2).fit(X, Y, groups=np.arange(300) // 2)

@@ -29,6 +29,7 @@ from autoens.engine.fit import LOG_TARGET, Candidate, Order, Shared, run_fit
 from autoens.metrics import resolve_metric
 from autoens.plans import splits
 from autoens.plans.plan import Plan
+from autoens.recipe import load_recipe
 from autoens.registry import registry
 from autoens.search.search import is_skewed
 from autoens.table.prepare import prepare
@@ -36,6 +37,7 @@ from autoens.table.prepare import prepare
 HERE = Path(__file__).resolve().parent
 PORTFOLIO = HERE.parent / "recipes" / "autoens_recipes" / "portfolio.json"
 POOL = json.loads((HERE / "portfolio_pool.json").read_text())
+SEARCHED = [learner.name for learner in load_recipe("default").learners]
 SMALL_ROWS = 2500
 EFFORT = 0.8  # what a fit gets from a budget of 15 s on two cores
 OVERHEAD = 0.8  # each entry also costs a turn in the queue and time at prediction
@@ -64,7 +66,7 @@ def collect(data: Path, store: Path, names: list[str]) -> None:
         shared = Shared(plan, registry().learners, "squared")
         for number, entry in enumerate(POOL):
             if not (path := path_of(store, name, entry)).exists():
-                params = entry["params"] | {LOG_TARGET: is_skewed(plan.task) and number % 3 > 0}
+                params = entry["params"] | {LOG_TARGET: is_skewed(plan.task) and number % 2 > 0}
                 attempt = Attempt(Candidate(name, entry["learner"], params, number, EFFORT), plan)
                 shared.learners[entry["learner"]].fit.load()
                 started = time.process_time()
@@ -87,6 +89,8 @@ class Results:
         valid = plan.task.without_columns().take(plan.predicted)
         self.level = LevelOne(held_out, valid, resolve_metric(None, valid, None), {"trim": False}, costs)
         self.rows, self.known = len(plan.task), {}
+        losses = min((row_losses(self.test, one) for one in self.tested), key=np.mean)
+        self.noise = losses.std() / losses.mean() / np.sqrt(len(losses)) / (2 if self.test.n_classes else 4)
 
     def log_error(self, chosen: list[int]) -> float:
         """Of the blend on the test rows, in the units of the arena's errors."""
@@ -104,11 +108,12 @@ def greedy(tables: list[Results], length: int) -> list[int]:
     seconds = np.mean([table.seconds for table in tables], axis=0)
 
     def regret(entries: list[int]) -> float:
-        """Against the blend of the whole pool. Past one percent it grows slowly, so that no one table decides."""
-        return np.mean([np.arcsinh((table.log_error(entries) - table.log_error(everything)) / 0.01) for table in tables])
+        """Against the blend of the whole pool. Past a table's noise it grows slowly, so that no one table decides."""
+        behind = np.array([table.log_error(entries) - table.log_error(everything) for table in tables])
+        return np.arcsinh(np.maximum(behind, 0) / [table.noise for table in tables]).mean()
 
     while len(chosen) < length:
-        rest = [entry for entry in everything if entry not in chosen]
+        rest = [entry for entry in everything if entry not in chosen and POOL[entry]["learner"] in SEARCHED]
         gains = regret(chosen) - np.array([regret([*chosen, entry]) for entry in rest])
         chosen.append(rest[np.argmax(gains / (seconds[rest] + OVERHEAD))])
     return chosen
@@ -116,7 +121,7 @@ def greedy(tables: list[Results], length: int) -> list[int]:
 
 def check(tables: list[Results], length: int) -> str:
     """Errors on tables left out of the choice, over those of the learners' defaults followed by a random order."""
-    defaults = [at for at, entry in enumerate(POOL) if not entry["params"]]
+    defaults = [at for at, entry in enumerate(POOL) if not entry["params"] and entry["learner"] in SEARCHED]
     rng, ratios = np.random.default_rng(0), []
     for part in range(3):
         chosen = greedy([table for at, table in enumerate(tables) if at % 3 != part], length)

@@ -162,8 +162,7 @@ def pool(level: LevelOne) -> Weighted:
     count, rows, width = level.predictions.shape
     if not rows:
         raise AutoEnsError("the pool combiner learns from folds or a hold-out, and the plan has neither")
-    if rows * width > MOST_CELLS:
-        level = level.take(np.sort(np.random.default_rng(0).permutation(rows)[: max(MOST_CELLS // width, 2000)]))
+    level = level.sample(max(MOST_CELLS // width, 2000))
     cap = 1000.0 * level.options.get("max_predict_ms", np.inf)
     allowed = np.arange(count)
     if level.costs is not None and cap < np.inf:

@@ -31,6 +31,11 @@ class LevelOne:
     def take(self, index: Array | slice) -> LevelOne:
         return replace(self, predictions=self.predictions[:, index], task=self.task.take(index))
 
+    def sample(self, size: int) -> LevelOne:
+        """At most `size` random rows, always the same."""
+        count = len(self.task)
+        return self if count <= size else self.take(np.sort(np.random.default_rng(0).permutation(count)[:size]))
+
     def of(self, candidates: Array) -> LevelOne:
         costs = None if self.costs is None else self.costs[candidates]
         return replace(self, predictions=self.predictions[candidates], costs=costs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -16,6 +16,7 @@ from autoens.engine.fit import Fit, Order, run_fit
 from autoens.engine.workers import Workers
 
 POLL_SECONDS = 0.1
+LOADING_SECONDS = 15
 
 
 class Source(Protocol):
@@ -64,6 +65,7 @@ class Engine:
     timetable: Timetable
     on_fit: Callable[[Attempt, int], None]
     on_end: Callable[[Attempt], None]
+    deferred: Container[str] = ()  # the learners that first load or compile their libraries
     attempts: list[Attempt] = field(default_factory=list)
     interrupted: bool = False
     _open: list[Attempt] = field(default_factory=list)
@@ -139,7 +141,8 @@ class Engine:
         now = time.time()
         for future, flight in list(self._flights.items()):
             flight.began = min(flight.began, now) if future.running() else math.inf  # a lost fit starts over
-            overdue = now - flight.began > max(self.timetable.patience, 1.5 * flight.attempt.allowance + 1)
+            allowed = max(self.timetable.patience, 1.5 * flight.attempt.allowance + 1)
+            overdue = now - flight.began > allowed + LOADING_SECONDS * (flight.attempt.candidate.learner in self.deferred)
             if overdue and flight.attempt.status is None and (self.source.has_more or len(self._open) > 1):
                 flight.attempt.hung = True
                 self._end(flight.attempt, "failed", f"a fit was still running after {now - flight.began:.0f} s")

@@ -119,7 +119,7 @@ def _learn_in_logs(learn: Callable[[Job], Model], job: Job) -> tuple[Model, Arra
         job.chosen["log_correction"] = float(
             np.average((logs[:, 0] - inner.valid.y) ** 2, weights=np.exp(logs[:, 0])) / 2
         )
-    restored = Exponentiated(model, shift, job.chosen.get("log_correction", 0.0), float(inner.train.y.max()) + 0.4)
+    restored = Exponentiated(model, shift, job.chosen.get("log_correction", 0.0), float(inner.train.y.max()))
     return restored, restored.restore(logs)
 
 

@@ -25,7 +25,7 @@ from autoens.pipeline.combining import combiner_for, mixed
 from autoens.pipeline.training import Training
 from autoens.table.schema import Schema
 
-MOST_ROWS = 200_000
+FEWEST_ROWS, MOST_ROWS = 3000, 200_000
 MOST_CELLS = 500_000
 DESCRIBED_CELLS = 30_000
 
@@ -61,17 +61,20 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores:
     """Each step has a deadline, so that not even a combiner that hangs can make the run late."""
     settings, run, plan = training.settings, training.run, training.plan
     among = np.flatnonzero(~np.isnan(attempts[0].held_out[:, 0]))
-    most = min(MOST_ROWS, max(MOST_CELLS // plan.task.width, 3000))
+    most = min(MOST_ROWS, max(MOST_CELLS // plan.task.width, FEWEST_ROWS))
     if settings.assess and len(among) > most:
         among = np.sort(np.random.default_rng(0).choice(among, most, replace=False))
     level = level_one(attempts, training.metric, settings.recipe.combiner.options, among)
     combiner, notes = combiner_for(settings, attempts), []
     deadline = max(run.deadline - 0.35, time.time() + 0.3) if (run.budget or 0) >= 5 else math.inf
+    began = time.time()
     try:
         blend = by(deadline, lambda: combiner.fit(level))
     except TimeoutError:
         notes.append(f"The combiner {combiner.name} ran out of time, so the best single candidate is used.")
         combiner, blend, deadline = Combiner("best", best_single), best_single(level), deadline + 0.3
+    # Cross-fitting takes five more blends, so a slow combiner gets fewer rows for it.
+    affordable = len(level.task) * (deadline - time.time()) / (12 * (time.time() - began) + 1e-3)
     found = Conclusion(attempts, level, blend, notes=notes)
     if settings.averages_parameters:
         found.student = mixed(found.members, blend)
@@ -79,7 +82,7 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores:
         found.class_factors = learn_threshold(level.task, level.blended(blend), training.metric)
     if settings.assess and len(level.task) > 1:
         try:
-            by(deadline, lambda: _assess(found, combiner))
+            by(deadline, lambda: _assess(found, combiner, int(np.clip(affordable, FEWEST_ROWS, MOST_ROWS))))
         except TimeoutError:
             found.notes.append("Time ran out before the score could be cross-validated.")
         soon = min(deadline - 0.1, time.time() + min(0.15 + 0.01 * (run.budget or math.inf), 30))
@@ -88,8 +91,8 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores:
     return replace(found)  # a step that overran may still write to the original
 
 
-def _assess(found: Conclusion, combiner: Combiner) -> None:
-    task, predictions, decisions = cross_fit(found.level, combiner)
+def _assess(found: Conclusion, combiner: Combiner, rows: int) -> None:
+    task, predictions, decisions = cross_fit(found.level.sample(rows), combiner)
     found.score, found.interval = score_with_interval(task, found.level.metric, decisions)
     found.conformal = calibrate(task, predictions)
     found.insights = Insights(**diagnostics.curves(task, predictions, decisions))
@@ -98,10 +101,7 @@ def _assess(found: Conclusion, combiner: Combiner) -> None:
 def _explain(
     found: Conclusion, combiner: Combiner, training: Training, schema: Schema, soon: float, cores: int
 ) -> None:
-    level = found.level
-    level = level.take(
-        np.sort(np.random.default_rng(0).permutation(len(level.task))[: DESCRIBED_CELLS // level.task.width])
-    )
+    level = found.level.sample(DESCRIBED_CELLS // found.level.task.width)
     offered, every = [training.outcomes[attempt] for attempt in found.attempts], list(training.outcomes.values())
     found.insights = replace(
         found.insights,

@@ -11,6 +11,7 @@ from time import time
 
 from autoens.assess.score import at_best_threshold
 from autoens.core.errors import AutoEnsError
+from autoens.core.learner import Deferred
 from autoens.core.run import Outcome, Run
 from autoens.engine.attempt import Attempt
 from autoens.engine.engine import Engine, Source, Timetable
@@ -67,8 +68,9 @@ class Training:
         workers.share(Shared(self.plan, self.learners, self.metric.loss))
         timetable = timetable_for(self.run, self.plan, self.share)
         self._source = self._make_source(timetable, workers.slots)
+        deferred = {name for name, learner in self.learners.items() if isinstance(learner.fit, Deferred)}
         self._engine = Engine(
-            workers, self._source, timetable, self._on_fit, lambda ended: announce(self._record(ended))
+            workers, self._source, timetable, self._on_fit, lambda ended: announce(self._record(ended)), deferred
         )
         self._engine.run()
         self.interrupted = self._engine.interrupted

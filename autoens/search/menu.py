@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autoens.engine.attempt import Attempt
 from autoens.engine.engine import Timetable
@@ -29,6 +29,9 @@ class Menu:
         # Twice the even share, because most fits leave theirs unused.
         share = 2 * max(self.timetable.left, 0) * self.slots / fits_left
         attempt.allowance = max(share, 4 * (attempt.candidate.effort or 0))
+        if math.isfinite(share) and not (attempt.candidate.effort or attempt.fits):
+            # A booster that plans for few rounds beats one that is cut short.
+            attempt.candidate = replace(attempt.candidate, effort=float(f"{max(0.4 * share, 0.02):.3g}"))
         return attempt
 
     def hopeless(self, attempt: Attempt) -> bool:

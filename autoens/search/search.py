@@ -39,7 +39,7 @@ def is_skewed(task: Task) -> bool:
     if task.n_classes or task.y.min() < 0:
         return False
     standard = (task.y - task.y.mean()) / task.y.std()
-    return bool((standard**3).mean() > 0.8)
+    return bool((standard**3).mean() > 1.2)
 
 
 @dataclass
@@ -176,10 +176,10 @@ class Search:
         return attempt
 
     def _wants_logs(self) -> bool:
-        """Both scales are tried, and then each gets candidates in proportion to the weight that it earns."""
+        """Both scales are tried, the one that earns more weight more often."""
         tried = [attempt.candidate.params.get(LOG_TARGET) for attempt in self._proposed]
-        earned = self._standings.shares(LOG_TARGET)[True] if len(self._standings.weights) > 3 else 0.6
-        return tried.count(True) < earned * (len(tried) + 1) - 0.3
+        earned = self._standings.shares(LOG_TARGET)[True] if len(self._standings.weights) > 3 else 0.5
+        return bool(tried.count(True) + 0.5 < (0.2 + earned / 2) * (len(tried) + 1))
 
     def _admit(self, attempt: Attempt) -> Attempt:
         candidate = attempt.candidate

@@ -47,7 +47,7 @@ def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[i
 
 def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
     bins = 255 if train.shape[1] < 60 else 63
-    rounds = Rounds(job, seconds_per_round(job, train, bins, categories), share)
+    rounds = Rounds(job, seconds_per_round(job, train, bins, categories), share, 2.5e-8 * train.size * (len(train) > 5000))
     params: dict[str, Any] = {name: job.params[name] for name in LIGHTGBM if name != "rounds"} | QUIET
     params |= {
         "learning_rate": rounds.rate,

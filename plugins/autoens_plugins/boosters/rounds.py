@@ -20,6 +20,7 @@ class Rounds:
     job: Job
     seconds_each: float  # an estimate, from the table's shape alone
     share: float = 0.9  # of the job's effort
+    seconds_before: float = 0.0  # spent on binning
 
     def __post_init__(self) -> None:
         job, task = self.job, self.job.train
@@ -32,7 +33,7 @@ class Rounds:
             self.base = np.array([np.median(task.y)]) if job.loss == "absolute" else task.base_rate
         self.most, self.rate = int(job.params["rounds"]), float(job.params["learning_rate"])
         if job.effort is not None:
-            self.most = min(self.most, max(int(self.share * job.effort / self.seconds_each), 10))
+            self.most = min(self.most, max(int((self.share * job.effort - self.seconds_before) / self.seconds_each), 10))
             self.rate = max(self.rate, min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE))
         if job.valid is None:
             self.most = int(job.chosen.get("rounds", min(self.most, TOTAL_RATE / 2 / self.rate)))

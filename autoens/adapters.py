@@ -21,6 +21,7 @@ Inputs: TypeAlias = Literal["dense", "filled", "source"]
 
 LINEAR_BASES = {"LinearModel", "LinearClassifierMixin", "BaseSGD", "_GeneralizedLinearRegressor"}
 SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor"}
+INFINITE = np.float32(1e30)  # as `rows.values` holds it
 TRIED_ROWS = 20
 
 
@@ -34,9 +35,9 @@ def matrix(rows: Rows, inputs: Inputs) -> Any:
     return dense
 
 
-def without_gaps(table: Any, rows: Rows) -> Any:
-    """The caller's table with each missing number replaced by its column's median in training."""
-    gaps = np.isnan(rows.numbers)
+def without_gaps(table: Any, rows: Rows, missing_too: bool = True) -> Any:
+    """The caller's table with each infinite or missing number replaced by its column's median in training."""
+    gaps = (np.abs(rows.numbers) >= INFINITE) | (np.isnan(rows.numbers) & missing_too)
     if not gaps.any() or hasattr(table, "tocsr"):
         return table
     table = table.copy()
@@ -58,8 +59,8 @@ class Foreign:
 
     def predict(self, rows: Rows) -> Array:
         table = matrix(rows, self.inputs)
-        if self.inputs == "source" and not self.saw_gaps:
-            table = without_gaps(table, rows)
+        if self.inputs == "source":
+            table = without_gaps(table, rows, missing_too=not self.saw_gaps)
         if not self.n_classes:
             return np.asarray(self.estimator.predict(table), np.float64).reshape(-1, 1)
         if self.classes is None:  # a regression on a 0/1 outcome
@@ -177,7 +178,15 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
         settings = estimator.get_params()
         unseeded = {key: job.seed for key in settings if key.endswith("random_state") and settings[key] is None}
         threaded = {key: 1 for key in settings if key.endswith("n_jobs") and settings[key] not in (None, 1)}
-        if changes := unseeded | threaded | job.params:
+        by_label = {
+            key: value for key, value in settings.items() if key.endswith("class_weight") and type(value) is dict
+        }
+        by_position = {
+            key: {at: value.get(train.labels[k], 1) for at, k in enumerate(np.unique(train.y))}
+            for key, value in by_label.items()
+            if train.labels
+        }
+        if changes := unseeded | threaded | by_position | job.params:
             estimator.set_params(**changes)
         weights = {} if train.weight is None else dict.fromkeys(_weight_arguments(estimator), train.weight)
         estimator.fit(matrix(train.rows, inputs), y, **weights)

@@ -166,6 +166,8 @@ def resolve_metric(metric: Any, task: Task, classes: Array | None) -> Metric:
         if task.kind not in METRICS[name].tasks:
             suited = ", ".join(key for key, other in METRICS.items() if task.kind in other.tasks)
             raise AutoEnsError(f"the metric {name} does not suit a {task.kind} task; choose from {suited}")
+        if name == "rmsle" and task.y.min() < 0:
+            raise AutoEnsError("the metric rmsle needs a target with no negative values")
         return METRICS[name]
     from sklearn.metrics import get_scorer, get_scorer_names
 
@@ -202,7 +204,7 @@ def _or_nan(function: Callable[[Task, Array], Any]) -> Callable[[Task, Array], A
     def guarded(task: Task, predictions: Array) -> Any:
         try:
             return function(task, predictions)
-        except ValueError:  # such as a fold that lacks a class
+        except Exception:  # such as on a fold that lacks a class
             return np.nan
 
     return guarded

@@ -1,8 +1,8 @@
 """Deadline, growth and honesty on generated tables.
 
-    python benchmarks/limits.py deadline    # tall, wide and many-class tables at 5 s and 15 s
-    python benchmarks/limits.py growth      # time and peak memory, all processes counted, at 200,000 and 2,000,000 rows
-    python benchmarks/limits.py noise       # what 30 searches report when there is nothing to find
+python benchmarks/limits.py deadline    # tall, wide and many-class tables at 5 s and 15 s
+python benchmarks/limits.py growth      # time and peak memory, all processes counted, at 200,000 and 2,000,000 rows
+python benchmarks/limits.py noise       # what 30 searches report when there is nothing to find
 """
 
 from __future__ import annotations

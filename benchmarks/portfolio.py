@@ -71,7 +71,9 @@ def collect(data: Path, store: Path, names: list[str]) -> None:
                 shared.learners[entry["learner"]].fit.load()
                 started = time.process_time()
                 with threadpool_limits(1):
-                    attempt.fits = {fold: run_fit(shared, Order(attempt.candidate, fold)) for fold in range(plan.n_folds)}
+                    attempt.fits = {
+                        fold: run_fit(shared, Order(attempt.candidate, fold)) for fold in range(plan.n_folds)
+                    }
                     seconds = (time.process_time() - started) / plan.n_folds
                     tested = Member(name, attempt.models).predict(test.rows)
                 cost = 5 * cost_of(attempt.models) / plan.n_folds
@@ -126,9 +128,12 @@ def check(tables: list[Results], length: int) -> str:
     for part in range(3):
         chosen = greedy([table for at, table in enumerate(tables) if at % 3 != part], length)
         for table in tables[part::3]:
-            orders = [[*defaults, *rng.permutation(np.setdiff1d(range(len(POOL)), defaults))][:length] for _ in range(5)]
+            orders = [
+                [*defaults, *rng.permutation(np.setdiff1d(range(len(POOL)), defaults))][:length] for _ in range(5)
+            ]
             ratios.append(table.log_error(chosen) - np.mean([table.log_error(order) for order in orders]))
-    return f"{length} entries, left-out tables: mean {np.exp(np.mean(ratios)):.4f}, median {np.exp(np.median(ratios)):.4f}, better on {np.sum(np.less(ratios, 0))} of {len(ratios)}"
+    mean, median, wins = np.exp(np.mean(ratios)), np.exp(np.median(ratios)), np.sum(np.less(ratios, 0))
+    return f"{length} entries on left-out tables: mean {mean:.3f}, median {median:.3f}, {wins} wins of {len(ratios)}"
 
 
 def choose(data: Path, store: Path, names: list[str]) -> None:

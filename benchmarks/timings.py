@@ -1,6 +1,6 @@
 """Time every command and public method on generated tables, and print a Markdown table of seconds.
 
-    python benchmarks/timings.py [ROWSxCOLUMNS ...]
+python benchmarks/timings.py [ROWSxCOLUMNS ...]
 """
 
 from __future__ import annotations
@@ -22,7 +22,9 @@ SHAPES = ["1000x12", "100000x12", "1000000x12", "1000x200", "100000x200", "10000
 MOST_TEXT_CELLS = 25_000_000
 MOST_EXCEL_CELLS = 250_000
 FITTED_ROWS = 5_000
-FIXED = 'learners = ["linear", { name = "lightgbm", params = { rounds = 30, learning_rate = 0.2 } }]\n[plan]\nfolds = 2\n'
+FIXED = (
+    'learners = ["linear", { name = "lightgbm", params = { rounds = 30, learning_rate = 0.2 } }]\n[plan]\nfolds = 2\n'
+)
 
 
 def table(rows: int, columns: int) -> pd.DataFrame:
@@ -48,7 +50,9 @@ def steps(frame: pd.DataFrame) -> Iterator[tuple[str, Callable[[], object]]]:
         yield "read CSV", lambda: autoens.read_table("table.csv")
         kinds = {"shop": "string", "day": "string"}
         header = "".join(f"@attribute {name} {kinds.get(name, 'numeric')}\n" for name in frame)
-        Path("table.arff").write_text(f"@relation t\n{header}@data\n" + Path("table.csv").read_text().partition("\n")[2])
+        Path("table.arff").write_text(
+            f"@relation t\n{header}@data\n" + Path("table.csv").read_text().partition("\n")[2]
+        )
         yield "read ARFF", lambda: autoens.read_table("table.arff")
         yield "`autoens inspect` CSV", command("inspect", "table.csv")
     if frame.size <= MOST_EXCEL_CELLS:
@@ -72,7 +76,10 @@ def steps(frame: pd.DataFrame) -> Iterator[tuple[str, Callable[[], object]]]:
         yield "`autoens --help`", command("--help")
         yield "`autoens plugins`", command("plugins")
         yield "`autoens recipes`", command("recipes")
-        yield "import the estimators", lambda: subprocess.run([sys.executable, "-c", "from autoens import AutoEnsRegressor"])
+        yield (
+            "import the estimators",
+            lambda: subprocess.run([sys.executable, "-c", "from autoens import AutoEnsRegressor"]),
+        )
 
 
 def main() -> None:

@@ -25,7 +25,9 @@ def calibrate(task: Task, predictions: Array) -> Conformal:
         count, weight = min(count, len(sample)), sample.weight
         scores, difficulty = _scaled_errors(sample, predictions[chosen, 0])
     steps = np.linspace(0, 1, min(count, KEPT_QUANTILES))
-    return Conformal(np.quantile(scores, steps, method="inverted_cdf", weights=weight), count, difficulty)
+    return Conformal(
+        np.quantile(scores, steps, method="inverted_cdf", weights=weight), count, difficulty, bool(task.y.min() >= 0)
+    )
 
 
 def _scaled_errors(task: Task, predicted: Array) -> tuple[Array, Difficulty | None]:
@@ -47,7 +49,10 @@ def _scaled_errors(task: Task, predicted: Array) -> tuple[Array, Difficulty | No
     def mean_width(power: float) -> float:
         return np.quantile(errors / np.exp(power * logs), 0.9) * np.exp(power * logs).mean()
 
-    power = min((1.0, 0.8, 0.6, 0.4, 0.2), key=mean_width)
+    # Following the difficulty fully is fairest to each row, but wider on average. It may cost a third of the saving.
+    widths = {power: mean_width(power) for power in (1.0, 0.8, 0.6, 0.4, 0.2)}
+    allowed = min(widths.values()) + max(mean_width(0) - min(widths.values()), 0) / 3
+    power = next(power for power, width in widths.items() if width <= allowed)
     difficulty = Difficulty(knots, power * np.mean(fits, axis=0), (float(power * low), float(power * high)))
     return errors / np.exp(power * logs), difficulty
 

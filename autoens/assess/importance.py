@@ -44,7 +44,7 @@ def importances(
         """Columns x rows. The column -1 shuffles nothing."""
         if time.time() > deadline:
             return None
-        rows = _shuffled(sample.rows, donors, batch, schema)
+        rows = _shuffled(sample.rows, donors, batch)
         level = np.empty((len(members), len(rows), sample.width))
         for predictions, member, masks in zip(level, members, folds, strict=True):
             for fold, mask in zip(member.folds, masks, strict=True):
@@ -78,14 +78,18 @@ def _by_promise(columns: Array, rows: Rows, predictions: Array) -> Array:
     """Ordered by how closely any of a column's dense features follows the predictions. Text comes first."""
     layout, count = rows.layout, rows.numbers.shape[1]
     follows = np.abs(rows.dense.T @ (predictions - predictions.mean(axis=0)).astype(np.float32)).max(axis=1)
-    owners = [layout.origins[:count], layout.origins[layout.gappy], np.repeat(layout.origins[count:], layout.one_hot_widths)]
+    owners = [
+        layout.origins[:count],
+        layout.origins[layout.gappy],
+        np.repeat(layout.origins[count:], layout.one_hot_widths),
+    ]
     promise = np.zeros(columns.max() + 1)
     np.maximum.at(promise, np.concatenate(owners), follows / (rows.dense.std(axis=0) + 1e-6))
     promise[np.intersect1d(layout.origins, layout.word_origins)] += promise.max()
     return columns[np.argsort(-promise[columns], kind="stable")]
 
 
-def _shuffled(rows: Rows, donors: Rows, columns: Array, schema: Schema) -> Rows:
+def _shuffled(rows: Rows, donors: Rows, columns: Array) -> Rows:
     """One copy of the rows per column, in which all that came from that column is the donors'."""
     layout = rows.layout
     values = np.concatenate([np.where(layout.origins == column, donors.values, rows.values) for column in columns])
@@ -96,7 +100,7 @@ def _shuffled(rows: Rows, donors: Rows, columns: Array, schema: Schema) -> Rows:
         swapped = [layout.word_origins == column for column in columns]
         words = sparse.vstack([words.multiply(~mask) + donors.words.multiply(mask) for mask in swapped], "csr")
     if source is not None and columns[0] >= 0:
-        source = _with_column(source, donors.source, schema.in_source.index(columns[0]))
+        source = _with_column(source, donors.source, int(columns[0]))
     return replace(rows, values=values, words=words, source=source)
 
 

@@ -13,6 +13,7 @@ from autoens.plans import splits
 
 FOLDS = 5
 JACKKNIFE_BLOCKS = 20
+SMALL_SAMPLE_WIDENING = 0.4
 THRESHOLD_ROWS = 20_000
 
 
@@ -93,5 +94,7 @@ def margin(left_out: Array) -> float:
 
 def score_with_interval(task: Task, metric: Metric, predictions: Array) -> tuple[float, tuple[float, float]]:
     score, reach = metric(task, predictions), margin(jackknife(task, metric, predictions))
+    # Held-out errors share their training rows, which the jackknife cannot see (Bates, Hastie and Tibshirani 2023).
+    reach *= 1 + SMALL_SAMPLE_WIDENING / (1 + len(np.unique(task.units)) / 1000)
     low, high = np.clip([score - reach, score + reach], *metric.bounds)
     return score, (float(low), float(high))

@@ -6,6 +6,7 @@ probabilities, and on pure noise the ensemble falls back to the base rate.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,14 +31,16 @@ class _Problem:
     departures: Array  # candidates x rows x width
     anchor: Array
     level: LevelOne
-    scale: float = 1.0  # of a regression's errors
+    scale: float = 1.0  # of a regression's errors, in which its departures are measured
     ridge: float = RIDGE
 
     def expand(self, weights: Array) -> tuple[float, Array, Array]:
         """The loss, its gradient and its curvature at these weights."""
         task, terms = self.level.task, self.departures
         flat, weight = terms.reshape(len(terms), -1), task.relative_weight[:, None]
-        scores = self.anchor + (weights.astype(np.float32) @ flat).reshape(len(task), -1)
+        scores = (self.anchor if task.n_classes else np.zeros(1)) + (weights.astype(np.float32) @ flat).reshape(
+            len(task), -1
+        )
         if task.n_classes == 2:  # one log-odds stands for both columns
             chance = 1 / (1 + np.exp(-scores))
             errors, spread = chance - task.y[:, None], chance * (1 - chance)
@@ -46,12 +49,12 @@ class _Problem:
             spread = softmax(scores)
             errors, loss = spread - task.targets, -(weight * task.targets * np.log(spread + 1e-300)).sum()
         else:
-            errors = (scores - task.targets) / self.scale
+            errors = scores - (task.targets - self.anchor) / self.scale
             spread = np.ones_like(errors)
             if self.level.metric.loss == "absolute":  # reweighted least squares
                 spread = 1 / np.sqrt(errors**2 + 1e-4)
             loss = (weight * spread * errors**2).sum() / (1 if self.level.metric.loss == "absolute" else 2)
-            errors, spread = spread * errors / self.scale, spread / self.scale**2
+            errors = spread * errors
         rooted = flat * np.sqrt(weight * spread).astype(np.float32).ravel()
         curvature = _gram(rooted)
         if task.n_classes > 2:
@@ -99,7 +102,7 @@ def _problem(level: LevelOne) -> _Problem:
     least = errors.mean(axis=1).min() if absolute else np.sqrt(np.square(errors).mean(axis=1).min())
     anchor = np.array([np.median(task.y)]) if absolute else base
     scale = max(least, 1e-3 * task.y.std(), 1e-30)
-    return _Problem((level.predictions - anchor).astype(np.float32), anchor, level, scale)
+    return _Problem(((level.predictions - anchor) / scale).astype(np.float32), anchor, level, scale)
 
 
 def _trim(weights: Array, curvature: Array, price: Array, costs: Array, cap: float) -> Array:
@@ -134,27 +137,28 @@ def _settle(weights: Array, level: LevelOne, allowed: Array) -> Array:
     return weights
 
 
-def _polish(weights: Array, blend: _Problem) -> Array:
-    """Coordinate search on a metric that no loss stands in for."""
-    level = blend.level
-    best = level.metric.risk(level.task, level.blended(_blend(weights, blend)))
-    for change in (0.3, 0.1):
-        for candidate in np.argsort(-weights)[:8]:
-            for signed in (change, -change):
-                trial = weights.copy()
-                trial[candidate] = max(trial[candidate] + signed * weights.sum(), 0)
-                if trial.any():
-                    trial *= weights.sum() / trial.sum()
-                    risk = level.metric.risk(level.task, level.blended(_blend(trial, blend)))
-                    if risk < best - 1e-3 * abs(best):
-                        best, weights = risk, trial
-    return weights
+def _polish(blend: Weighted, level: LevelOne, scale: float) -> Weighted:
+    """Coordinate search on a metric that no loss stands in for. For numbers it also moves the intercept."""
 
+    def risk(trial: Weighted) -> float:
+        return level.metric.risk(level.task, level.blended(trial))
 
-def _blend(weights: Array, problem: _Problem) -> Weighted:
-    task = problem.level.task
-    anchor = np.log(task.base_rate) if task.n_classes else problem.anchor
-    return Weighted(weights, (1 - weights.sum()) * anchor, in_logs=bool(task.n_classes))
+    def neighbours(change: float) -> Iterator[Weighted]:
+        for signed in (change, -change):
+            for candidate in np.argsort(-blend.weights)[: min(np.count_nonzero(blend.weights), 8)]:
+                weights = blend.weights.copy()
+                weights[candidate] = max(weights[candidate] + signed * weights.sum(), 0)
+                if weights.any():
+                    yield replace(blend, weights=weights * blend.weights.sum() / weights.sum())
+            if not level.task.n_classes and blend.intercept is not None:
+                yield replace(blend, intercept=blend.intercept + 3 * signed * scale)
+
+    best = risk(blend)
+    for change in (0.3, 0.3, 0.1, 0.1, 0.03):
+        for trial in neighbours(change):
+            if (found := risk(trial)) < best - 1e-3 * abs(best):
+                best, blend = found, trial
+    return blend
 
 
 def pool(level: LevelOne) -> Weighted:
@@ -176,8 +180,10 @@ def pool(level: LevelOne) -> Weighted:
     found = _settle(found, level, allowed)
     if not found.any():  # nothing beats the base rate: keep a trace of whichever comes nearest
         found[np.argmin(problem.expand(found)[1])] = 1e-3
-    if not (level.metric.served_by_loss or level.metric.of_labels):
-        found = _polish(found, problem)
     weights = np.zeros(count)
     weights[allowed] = found
-    return _blend(weights, problem)
+    task = level.task
+    anchor = np.log(task.base_rate) if task.n_classes else problem.anchor
+    least = 0.0 if not task.n_classes and task.y.min() >= 0 else None
+    blend = Weighted(weights, (1 - weights.sum()) * anchor, in_logs=bool(task.n_classes), least=least)
+    return blend if level.metric.served_by_loss or level.metric.of_labels else _polish(blend, level, problem.scale)

@@ -19,6 +19,7 @@ class Weighted:
     intercept: Array | None = None  # per column, added to the sum
     in_logs: bool = False  # sum log probabilities, then normalise
     floor: float = LEAST_PROBABILITY  # probabilities are raised to this before their logarithm
+    least: float | None = None  # a predicted number is raised to this
 
     @cached_property
     def _used(self) -> Array:
@@ -29,4 +30,6 @@ class Weighted:
         total = np.einsum("m,mrk->rk", self._used, terms)
         if self.intercept is not None:
             total += self.intercept
+        if self.least is not None:
+            total = np.maximum(total, self.least)
         return softmax(total) if self.in_logs else total

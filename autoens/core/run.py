@@ -24,6 +24,7 @@ class Run:
     seed: int
     tracking: bool
     started: float = field(default_factory=time.time)
+    interrupted: bool = False  # set by Ctrl-C; the run then ends with what it has
     tracking_id: str | None = None  # set by the tracker
 
     @property

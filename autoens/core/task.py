@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Task:
     weight: Array | None = None  # positive float64
     groups: Array | None = None  # integers from 0; rows of one group are never split
     time: Array | None = None  # integer ranks; equal ranks are simultaneous
+    labels: tuple[Any, ...] = ()  # the user's name for each class
 
     @classmethod
     def of_target(cls, y: Array, n_classes: int, weight: Array | None = None) -> Task:

@@ -63,26 +63,23 @@ class Engine:
     workers: Workers
     source: Source
     timetable: Timetable
-    on_fit: Callable[[Attempt, int], None]
-    on_end: Callable[[Attempt], None]
+    on_fit: Callable[[Attempt, int], None] = lambda attempt, fit: None
+    on_end: Callable[[Attempt], None] = lambda attempt: None
+    interrupted: Callable[[], bool] = lambda: False
     deferred: Container[str] = ()  # the learners that first load or compile their libraries
     attempts: list[Attempt] = field(default_factory=list)
-    interrupted: bool = False
     _open: list[Attempt] = field(default_factory=list)
     _flights: dict[Future[Fit], _Flight] = field(default_factory=dict)
     _any_finished: bool = False
 
     def run(self) -> None:
-        try:
-            while self._launch() and not self._out_of_time():
-                done, _ = wait(self._flights, POLL_SECONDS, FIRST_COMPLETED)
-                for future in [future for future in self._flights if future in done]:
-                    self._land(future)
-                self._abort_hung()
-        except KeyboardInterrupt:
-            self.interrupted = True
+        while not self.interrupted() and self._launch() and not self._out_of_time():
+            done, _ = wait(self._flights, POLL_SECONDS, FIRST_COMPLETED)
+            for future in [future for future in self._flights if future in done]:
+                self._land(future)
+            self._abort_hung()
         for attempt in list(self._open):
-            self._end(attempt, "unfinished", "interrupted" if self.interrupted else "time ran out")
+            self._end(attempt, "unfinished", "interrupted" if self.interrupted() else "time ran out")
 
     def _out_of_time(self) -> bool:
         return time.time() > (self.timetable.cutoff if self._any_finished else self.timetable.last_chance)
@@ -142,7 +139,9 @@ class Engine:
         for future, flight in list(self._flights.items()):
             flight.began = min(flight.began, now) if future.running() else math.inf  # a lost fit starts over
             allowed = max(self.timetable.patience, 1.5 * flight.attempt.allowance + 1)
-            overdue = now - flight.began > allowed + LOADING_SECONDS * (flight.attempt.candidate.learner in self.deferred)
+            overdue = now - flight.began > allowed + LOADING_SECONDS * (
+                flight.attempt.candidate.learner in self.deferred
+            )
             if overdue and flight.attempt.status is None and (self.source.has_more or len(self._open) > 1):
                 flight.attempt.hung = True
                 self._end(flight.attempt, "failed", f"a fit was still running after {now - flight.began:.0f} s")

@@ -92,7 +92,7 @@ def run_fit(shared: Shared, order: Order) -> Fit:
         in_logs = params.pop(LOG_TARGET, False) and not task.n_classes and task.y.min() >= 0
         model, held_out = (_learn_in_logs if in_logs else _learn)(learn, job)
     if job.valid is not None:
-        _check(held_out, job.valid)
+        _check(held_out, job.valid, float(np.abs(job.train.y).max() + np.abs(job.valid.y).max()))
     struck = job.clock.strike_at if job.clock.strike_at and job.clock.asked >= job.clock.strike_at else 0
     return Fit(model, held_out, job.chosen, struck, time.time() - started)
 
@@ -123,10 +123,12 @@ def _learn_in_logs(learn: Callable[[Job], Model], job: Job) -> tuple[Model, Arra
     return restored, restored.restore(logs)
 
 
-def _check(predictions: Array, valid: Task) -> None:
+def _check(predictions: Array, valid: Task, usual: float) -> None:
     if predictions.shape != (len(valid), valid.width):
         raise AutoEnsError(f"its predictions have shape {predictions.shape}, not {(len(valid), valid.width)}")
     if not np.isfinite(predictions).all():
         raise AutoEnsError("its predictions hold NaN or infinity")
+    if not valid.n_classes and np.abs(predictions).max() > 1e9 * usual + 1:
+        raise AutoEnsError("its predictions are wildly beyond the target's range")
     if valid.n_classes and (predictions.min() < -1e-6 or np.abs(predictions.sum(axis=1) - 1).max() > 1e-3):
         raise AutoEnsError("its predictions are not probabilities")

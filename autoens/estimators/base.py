@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import warnings
 from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -14,6 +15,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from autoens import pipeline
+from autoens.core.errors import AutoEnsWarning
 from autoens.core.rows import Array
 from autoens.engine.process import dismiss_idle
 from autoens.parts import fit_lazy_frame
@@ -57,6 +59,10 @@ class EnsembleEstimator(BaseEstimator):
         else:
             result = pipeline.fit(lambda source: prepare(X, y, weight=sample_weight, source=source, **given), settings)
         self._keep(result)
+        outcomes = result.predictor.summary.outcomes
+        worked = {outcome.learner for outcome in outcomes if outcome.status != "failed"}
+        for learner, cause in {one.learner: one.cause for one in outcomes if one.learner not in worked}.items():
+            warnings.warn(f"the learner {learner} failed: {cause}", AutoEnsWarning, stacklevel=2)
         names = result.predictor.schema.names
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)

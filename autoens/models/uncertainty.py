@@ -38,6 +38,7 @@ class Conformal:
     quantiles: Array  # of the held-out scores, at even steps from the least to the greatest
     count: int  # of the rows, or groups, behind them
     difficulty: Difficulty | None = None
+    never_negative: bool = False  # of the target, and so of the bounds
 
     def _bound(self, level: float) -> float:
         if not 0 < level < 1:
@@ -50,7 +51,8 @@ class Conformal:
 
     def intervals(self, rows: Rows, predicted: Array, level: float) -> Array:
         reach = self._bound(level) * (self.difficulty.of(rows, predicted) if self.difficulty else 1)
-        return np.column_stack([predicted - reach, predicted + reach])
+        lower = np.maximum(predicted - reach, np.minimum(predicted, 0)) if self.never_negative else predicted - reach
+        return np.column_stack([lower, predicted + reach])
 
     def sets(self, probabilities: Array, level: float) -> Array:
         return class_scores(probabilities) <= self._bound(level)

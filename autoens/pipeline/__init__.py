@@ -3,35 +3,29 @@
 from __future__ import annotations
 
 import math
-import platform
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
-from importlib.metadata import PackageNotFoundError, version
 from numbers import Integral
 from typing import NamedTuple
 
-import numpy as np
-
-from autoens import __version__
-from autoens.assess.score import no_skill
 from autoens.core.errors import AutoEnsError
-from autoens.core.run import Run, Summary
+from autoens.core.run import Run
 from autoens.core.task import Task
 from autoens.engine.local import InlineFirst, LocalWorkers, one_thread
 from autoens.engine.workers import Workers
 from autoens.metrics import resolve_metric
-from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.conclusion import Conclusion, conclude
 from autoens.pipeline.distil import TEACHER_SHARE, distil
+from autoens.pipeline.interrupts import noting_interrupts
 from autoens.pipeline.listeners import Listeners
 from autoens.pipeline.planning import sound_plan
-from autoens.pipeline.replay import replay_recipe
 from autoens.pipeline.settings import Settings
+from autoens.pipeline.summary import summarise
 from autoens.pipeline.training import Training
 from autoens.plans.plan import Plan
 from autoens.predictor import Predictor
@@ -41,7 +35,6 @@ from autoens.table.leaks import copies, giveaways
 from autoens.table.prepare import Prepared
 
 FEWEST_DISTINCT_ROWS = 20
-LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "catboost", "numba", "optuna")
 
 
 @dataclass(frozen=True)
@@ -78,7 +71,7 @@ def carry_out(
 ) -> Result:
     run = _new_run(settings)
     wants_source = any(learner.wants_source for _, learner in settings.learners())
-    with closing(_workers(settings)) as workers:  # they start up while the table is prepared
+    with closing(_workers(settings)) as workers, ExitStack() as later:  # workers start while the table is prepared
         prepared, plan, menu = planner(workers, wants_source)
         notes = list(prepared.notes)
         metric = resolve_metric(settings.metric or settings.recipe.metric, plan.task, prepared.target.classes)
@@ -86,6 +79,7 @@ def carry_out(
             plan = replace(plan, repeatable=False)
         training = Training(plan, metric, settings, run, TEACHER_SHARE if settings.recipe.distil else 1.0, menu)
         announce(prepared)
+        later.enter_context(noting_interrupts(run))
         listeners, predictor = Listeners(run, settings.listeners), None
         try:
             if settings.assess:
@@ -95,14 +89,14 @@ def carry_out(
             workers.close()
             with one_thread():
                 found = conclude(training, attempts, prepared.schema, settings.cores)
-            if settings.recipe.distil and not training.interrupted:
+            if settings.recipe.distil and not run.interrupted:
                 with closing(_workers(settings)) as school:
                     found = distil(training, found, school)
             predictor = Predictor(
                 schema=prepared.schema,
                 target=prepared.target,
                 ensemble=found.ensemble,
-                summary=_summary(training, found, notes),
+                summary=summarise(training, found, notes),
                 wants_source=any(training.learners[member.candidate.learner].wants_source for member in found.members),
                 class_factors=found.class_factors,
                 conformal=found.conformal,
@@ -144,44 +138,3 @@ def _workers(settings: Settings) -> Workers:
 @cache
 def _warm_up() -> None:
     threading.Thread(target=lambda: import_module("autoens.models.warm_up").warm_up()).start()
-
-
-@cache
-def _versions() -> dict[str, str]:
-    found = {"autoens": __version__, "python": platform.python_version()}
-    for library in LIBRARIES:
-        try:
-            found[library] = version(library)
-        except PackageNotFoundError:
-            continue
-    return found
-
-
-def _summary(training: Training, found: Conclusion, notes: list[str]) -> Summary:
-    task, weights = training.plan.task, found.blend.weights
-    if task.weight is not None and (deaf := [name for name, one in training.learners.items() if not one.weighted]):
-        notes = [*notes, f"These learners cannot use sample weights: {', '.join(deaf)}."]
-    if training.plan.subsets is not None:
-        planned = len(candidates_of(training.pairs, training.plan, training.settings))
-        if len(found.attempts) < planned:
-            notes = [*notes, f"Only {len(found.attempts)} of the {planned} models of subsets were finished and used."]
-    shares = weights[weights != 0] / np.abs(weights).sum()
-    return Summary(
-        name=training.run.name,
-        task=task.kind,
-        rows=training.plan.n_rows,
-        fingerprint=task.fingerprint,
-        metric=training.metric.name,
-        higher_is_better=training.metric.higher_is_better,
-        validation=training.plan.description,
-        score=found.score,
-        interval=found.interval,
-        baseline=no_skill(found.level.task, training.metric),
-        outcomes=tuple(training.outcomes.values()),
-        weights={member.name: float(share) for member, share in zip(found.members, shares, strict=True)},
-        recipe=replay_recipe(training.settings, training.metric, found.members),
-        seconds=time.time() - training.run.started,
-        versions=_versions(),
-        notes=(*notes, *found.notes),
-        interrupted=training.interrupted,
-    )

@@ -16,6 +16,7 @@ from autoens.assess.score import cross_fit, learn_threshold, score_with_interval
 from autoens.combine.weighted import Weighted
 from autoens.core.blend import Blend, Combiner, LevelOne
 from autoens.core.ensemble import Ensemble
+from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.insights import Insights
 from autoens.core.rows import Array
 from autoens.core.waiting import by
@@ -27,6 +28,7 @@ from autoens.table.schema import Schema
 
 FEWEST_ROWS, MOST_ROWS = 3000, 200_000
 MOST_CELLS = 500_000
+FEWEST_OF_A_CLASS = 5
 DESCRIBED_CELLS = 30_000
 
 
@@ -70,8 +72,11 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores:
     began = time.time()
     try:
         blend = by(deadline, lambda: combiner.fit(level))
-    except TimeoutError:
-        notes.append(f"The combiner {combiner.name} ran out of time, so the best single candidate is used.")
+    except Exception as error:
+        if math.isinf(deadline) or isinstance(error, AutoEnsError) or not len(level.task):
+            raise
+        mishap = "ran out of time" if isinstance(error, TimeoutError) else f"failed ({one_line(error)})"
+        notes.append(f"The combiner {combiner.name} {mishap}, so the best single candidate is used.")
         combiner, blend, deadline = Combiner("best", best_single), best_single(level), deadline + 0.3
     # Cross-fitting takes five more blends, so a slow combiner gets fewer rows for it.
     affordable = len(level.task) * (deadline - time.time()) / (12 * (time.time() - began) + 1e-3)
@@ -94,6 +99,9 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores:
 def _assess(found: Conclusion, combiner: Combiner, rows: int) -> None:
     task, predictions, decisions = cross_fit(found.level.sample(rows), combiner)
     found.score, found.interval = score_with_interval(task, found.level.metric, decisions)
+    if task.n_classes == 2 and (rarer := np.bincount(task.y, minlength=2).min()) < FEWEST_OF_A_CLASS:
+        found.interval = found.level.metric.bounds
+        found.notes.append(f"The rarer class has only {rarer} of the held-out rows, so the score means little.")
     found.conformal = calibrate(task, predictions)
     found.insights = Insights(**diagnostics.curves(task, predictions, decisions))
 

@@ -6,6 +6,7 @@ neither it nor its teacher has seen. The other imitates the whole ensemble, and 
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -70,34 +71,46 @@ def _two_courses(first: Task, second: Task, rng: np.random.Generator) -> Plan:
 
         words = sparse.vstack([words, second.rows.words], "csr")
     rows = Rows(both(lambda task: task.rows.values), first.rows.layout, words)
-    task = Task(rows, both(lambda task: task.y), first.n_classes, both(lambda task: task.weight), both(lambda task: task.groups))
+    task = Task(
+        rows, both(lambda task: task.y), first.n_classes, both(lambda task: task.weight), both(lambda task: task.groups)
+    )
     checked = (rng.random(task.units.max() + 1) < CHECKED_SHARE)[task.units]
     courses = (np.arange(len(task)) < len(first), np.arange(len(task)) >= len(first))
-    return Plan(task, [Split(np.flatnonzero(own & ~checked), np.flatnonzero(own & checked)) for own in courses], "", False)
+    return Plan(
+        task, [Split(np.flatnonzero(own & ~checked), np.flatnonzero(own & checked)) for own in courses], "", False
+    )
 
 
 def distil(training: Training, teacher: Conclusion, workers: Workers) -> Conclusion:
     plan, run, metric, recipe = training.plan, training.run, training.metric, training.settings.recipe
     assert recipe.distil
-    if not plan.n_folds or any(learner.wants_source for learner in training.learners.values()):
-        raise AutoEnsError("distilling needs folds or a hold-out, and learners that are plugins")
     rng, (train, valid) = np.random.default_rng(run.seed), plan.first[0]
     rehearsal = Ensemble(tuple(Member(one.name, (one.fits[0].model,)) for one in teacher.members), teacher.blend)
     seconds = timetable_for(run, plan).left
-    affordable = LABELLING_SHARE * min(seconds, 600) * workers.slots * 1e9 / (teacher.ensemble.cost + rehearsal.cost + 2000)
+    affordable = (
+        LABELLING_SHARE * min(seconds, 600) * workers.slots * 1e9 / (teacher.ensemble.cost + rehearsal.cost + 2000)
+    )
     count = int(np.clip(min(4 * len(plan.task), affordable), FEWEST_ROWS, MOST_ROWS))
-    courses = _two_courses(lessons(rehearsal, plan.task.take(train), count, rng), lessons(teacher.ensemble, plan.task, count, rng), rng)
+    courses = _two_courses(
+        lessons(rehearsal, plan.task.take(train), count, rng), lessons(teacher.ensemble, plan.task, count, rng), rng
+    )
 
     students = recipe.distil.learners
     if run.budget is not None:
         effort = max(0.75 * timetable_for(run, plan).left * min(workers.slots / (2 * len(students)), 1), 0.05)
-        students = [student.model_copy(update={"effort": effort}) for student in students]
+        students = [student.model_copy(update={"effort": student.effort or effort}) for student in students]
     school = recipe.model_copy(update={"learners": students, "search": None})
     lesson = Training(courses, metric, replace(training.settings, recipe=school, journal=None), run)
-    pupils = [pupil for pupil in lesson.attempts(workers, announce=id) if len(pupil.folds) == 2]
+    pupils = []
+    with suppress(AutoEnsError, KeyboardInterrupt):  # no student finished, and the teacher must not be lost
+        pupils = [pupil for pupil in lesson.attempts(workers, announce=id) if len(pupil.folds) == 2]
     if not pupils:
-        return replace(teacher, notes=[*teacher.notes, "Time ran out before distilling, so the whole ensemble is kept."])
-    best = min(pupils, key=lambda pupil: row_losses(courses.task.take(courses.predicted), pupil.held_out, metric.loss).mean())
+        return replace(
+            teacher, notes=[*teacher.notes, "No distilled model was finished, so the whole ensemble is kept."]
+        )
+    best = min(
+        pupils, key=lambda pupil: row_losses(courses.task.take(courses.predicted), pupil.held_out, metric.loss).mean()
+    )
 
     unseen = plan.task.take(valid)
     theirs, ours = (model.predict(unseen.rows) for model in (rehearsal, best.fits[0].model))

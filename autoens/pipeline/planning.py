@@ -35,6 +35,8 @@ def sound_plan(task: Task, prepared: Prepared, settings: Settings, core_seconds:
 def check_plan(plan: Plan, settings: Settings) -> None:
     _check_mixture(plan, settings)
     _check_combiner(plan, settings)
+    if settings.recipe.distil and (not plan.n_folds or any(one.wants_source for _, one in settings.learners())):
+        raise AutoEnsError("distilling needs folds or a hold-out, and learners that are plugins")
 
 
 def _check_mixture(plan: Plan, settings: Settings) -> None:

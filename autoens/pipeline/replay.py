@@ -7,14 +7,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from autoens.engine.attempt import Attempt
-from autoens.metrics import METRICS, Metric
+from autoens.metrics import Metric
 from autoens.pipeline.settings import Settings
 from autoens.recipe import CombinerSpec, LearnerSpec, PlanSpec
 
 
 def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Attempt]) -> str:
     recipe, plan = settings.recipe, members[0].plan
-    changes: dict[str, Any] = {"seed": settings.seed, "metric": metric.name if metric.name in METRICS else None}
+    changes: dict[str, Any] = {
+        "seed": settings.seed,
+        "metric": metric.name if isinstance(settings.metric, str) else recipe.metric,
+    }
     if recipe.search is not None or (settings.budget and plan.subsets is None and recipe.combiner.method == "pool"):
         split = {"folds": plan.n_folds} if plan.holdout is None else {"holdout": plan.holdout}
         options = recipe.combiner.options | ({"trim": False} if recipe.combiner.method == "pool" else {})

@@ -63,10 +63,7 @@ def _fit_all(plan: Plan, settings: Settings, level: LevelOne) -> list[Attempt]:
     pairs, workers, timetable = settings.learners(plan.task.kind), InlineFirst(1), Timetable()
     workers.share(Shared(plan, {learner.name: learner for _, learner in pairs}, level.metric.loss))
     attempts = [Attempt(candidate, plan) for candidate in candidates_of(pairs, plan, settings)]
-    engine = Engine(workers, Menu(deque(attempts), timetable, 1), timetable, lambda *_: None, lambda _: None)
-    engine.run()
-    if engine.interrupted:
-        raise KeyboardInterrupt
+    Engine(workers, Menu(deque(attempts), timetable, 1), timetable).run()
     if finished := [attempt for attempt in attempts if attempt.status == "finished"]:
         return finished
     raise AutoEnsError(f"{attempts[0].name} failed on the other learners' predictions: {attempts[0].cause}")

@@ -37,7 +37,7 @@ def timetable_for(run: Run, plan: Plan, share: float = 1.0) -> Timetable:
     finishing = 0.15 + 0.012 * run.budget + 1.5e-6 * min(len(plan.predicted) * plan.task.width, 400_000)
     end = run.started + share * run.budget - min(finishing, 0.3 * run.budget)
     last_chance = run.deadline - finishing - 0.2 if run.budget >= STRICT_FROM_SECONDS else end + 60
-    return Timetable(end, end + 0.1 + 0.01 * run.budget, last_chance, patience=max(0.2 * run.budget, 3))
+    return Timetable(end, end + 0.1 + 0.01 * run.budget, last_chance, patience=max(0.2 * run.budget, 3.5))
 
 
 @dataclass
@@ -49,7 +49,6 @@ class Training:
     share: float = 1.0  # of the budget
     menu: type[Menu] = Menu  # shares the time among the candidates of a recipe with no search
     outcomes: dict[Attempt, Outcome] = field(default_factory=dict)
-    interrupted: bool = False
 
     def __post_init__(self) -> None:
         self.pairs = self.settings.learners(self.plan.task.kind)
@@ -68,13 +67,18 @@ class Training:
         workers.share(Shared(self.plan, self.learners, self.metric.loss))
         timetable = timetable_for(self.run, self.plan, self.share)
         self._source = self._make_source(timetable, workers.slots)
-        deferred = {name for name, learner in self.learners.items() if isinstance(learner.fit, Deferred)}
-        self._engine = Engine(
-            workers, self._source, timetable, self._on_fit, lambda ended: announce(self._record(ended)), deferred
+        averaged = self.settings.averages_parameters  # which wraps the learner's own fit
+        engine = Engine(
+            workers,
+            self._source,
+            timetable,
+            on_fit=self._on_fit,
+            on_end=lambda ended: announce(self._record(ended)),
+            interrupted=lambda: self.run.interrupted,
+            deferred={name for name, one in self.learners.items() if averaged or isinstance(one.fit, Deferred)},
         )
-        self._engine.run()
-        self.interrupted = self._engine.interrupted
-        attempts = self._engine.attempts
+        engine.run()
+        attempts = engine.attempts
         self.outcomes = {attempt: self.outcomes[attempt] for attempt in attempts if attempt in self.outcomes}
         finished = [attempt for attempt in attempts if len(attempt.fits) == self.plan.n_fits]
         return finished or [self._furthest(attempts)]
@@ -83,7 +87,7 @@ class Training:
         """With no candidate whole, the fold models of the one that came nearest are still a model."""
         if partial := [attempt for attempt in attempts if attempt.folds and attempt.status != "failed"]:
             return max(partial, key=lambda attempt: len(attempt.folds))
-        if self.interrupted:
+        if self.run.interrupted:
             raise KeyboardInterrupt
         if attempts and all(attempt.status == "failed" for attempt in attempts):
             causes = {attempt.candidate.learner: attempt.cause for attempt in attempts}

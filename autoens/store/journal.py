@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from autoens.core.errors import AutoEnsError
+from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.engine.fit import Candidate, Fit
 from autoens.store.archive import read_archive, write_archive
 
@@ -41,6 +42,8 @@ class Journal:
             entries = [read_archive(path, trust=_is_own(path)) for path in folder.glob("*.fit")]
             self.entries = sorted(entries, key=lambda entry: (entry[0].repeat, entry[1]))
         else:
+            if any(folder.glob("*.fit")):
+                warnings.warn(f"starting afresh; --resume would have used the fits in {folder}", AutoEnsWarning, 1)
             self._clear()
             folder.mkdir(exist_ok=True)
             write_archive(identity, marker)

@@ -223,6 +223,7 @@ def _prepare(
         weight=None if weights is None else weights[used],
         groups=None if groups is None else _group_numbers(groups[used]),
         time=None if time is None else _time_ranks(time[used]),
+        labels=target.labels,
     )
     return Prepared(schema, target, prepared_task, _left_out(schema) + notes, kept)
 

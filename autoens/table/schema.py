@@ -19,7 +19,7 @@ from autoens.table.kinds import EMPTY, ROW_ID, Encoder, decide
 from autoens.table.source import source_frame
 from autoens.table.sparse import SparseColumns, dense_columns
 from autoens.table.text import Text
-from autoens.table.values import Values, listed, quoted
+from autoens.table.values import is_text, unread, Values, listed, quoted
 
 LARGEST = 1e30
 CHUNK_CELLS = 250_000  # small enough to stay in the processor's cache
@@ -159,20 +159,33 @@ class Schema:
                 block = block - self._offsets
             values[rows] = block.clip(-LARGEST, LARGEST, out=block)
 
-    @cached_property
-    def in_source(self) -> list[int]:
-        """The positions of the columns that the caller's own estimators get."""
-        withheld = {ignored.position for ignored in self._of(Ignored) if ignored.withheld}
-        return [at for at in range(self.width) if at not in withheld]
-
     def _source(self, table: Table, places: Any) -> Any:
-        """The caller's data as it was in training, for the caller's own estimators."""
-        kept = self.in_source
+        """The caller's data as it was in training, for the caller's own estimators.
+
+        Row ids and withheld columns become zeros, so that they cannot leak and the other columns keep their places.
+        """
+        blank = [one.position for one in self._of(Ignored) if one.withheld or one.reason == ROW_ID]
         if self.given_names is None and table.matrix is not None:
-            return table.matrix if len(kept) == self.width else table.matrix[:, kept]
-        names, numbers = self.names, {places[number.position]: number for number in self._of(Number)}
-        frame = source_frame(table, [places[at] for at in kept], [names[at] for at in kept], numbers)
+            if not blank:
+                return table.matrix
+            kept = ~np.isin(np.arange(self.width), blank)
+            return table.matrix.multiply(kept).tocsr() if table.is_sparse else np.where(kept, table.matrix, 0)
+        numbers = {places[number.position]: number for number in self._of(Number)}
+        frame = source_frame(
+            table, [None if at in blank else place for at, place in enumerate(places)], self.names, numbers
+        )
         return frame.to_numpy() if self.given_names is None else frame
+
+    def check_readable(self, X: Any) -> None:
+        """Raise for text in a column of numbers or dates that `encode` would take as missing."""
+        table = as_table(X)
+        places = self._places_in(table)
+        for encoder in self._of(Number) + self._of(Date):
+            if is_text(cells := table.column(places[encoder.position])):
+                with naming(self.names[encoder.position]):
+                    is_number = isinstance(encoder, Number)
+                    if found := unread(cells, encoder.read(cells) if is_number else encoder.encode(cells)[0]):
+                        raise AutoEnsError(f"{quoted(found[0][0])} is not a {'number' if is_number else 'date'}")
 
 
 def _as_sparse(table: Table) -> Any:

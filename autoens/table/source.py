@@ -23,7 +23,7 @@ def source_frame(
 
 def _column(table: Table, place: int | None, numbers: Mapping[int, Number]) -> Any:
     if place is None:
-        return np.full(table.shape[0], np.nan)
+        return np.zeros(table.shape[0])
     raw = table.raw_column(place)
     if hasattr(raw, "to_pandas"):
         raw = raw.to_pandas().array

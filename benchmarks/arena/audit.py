@@ -11,7 +11,17 @@ import pandas as pd
 import psutil
 from tables import error
 
-AUDITED = ["busy", "candidates", "members", "archive_mb", "reported", "reported_margin", "test_margin", "coverage", "width"]
+AUDITED = [
+    "busy",
+    "candidates",
+    "members",
+    "archive_mb",
+    "reported",
+    "reported_margin",
+    "test_margin",
+    "coverage",
+    "width",
+]
 LEVEL = 0.9
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import QUICK, customers, quick
+from scipy import sparse
 
 import autoens
 from autoens.core.model import STORABLE
@@ -29,7 +30,8 @@ def rewrite(change, source="model.autoens", target="changed.autoens"):
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.autoens")), ids=lambda path: path.stem)
 def test_kept_archives_open_whole_and_predict_the_same(path):
     model, expected = autoens.load(path), np.loadtxt(path.with_suffix(".txt"), ndmin=2)
-    np.testing.assert_allclose(model.output(pd.read_csv(KEPT / "rows.csv")), expected, rtol=1e-4, atol=1e-5)
+    rows = sparse.eye(20, 3000, format="csr") if path.stem == "sparse" else pd.read_csv(KEPT / "rows.csv")
+    np.testing.assert_allclose(model.output(rows), expected, rtol=1e-4, atol=1e-5)
     assert len(model.leaderboard_) and "<svg" in model.report()
 
 

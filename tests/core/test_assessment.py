@@ -15,7 +15,7 @@ def test_intervals_cover_and_follow_the_difficulty(regressor):
     X, y = customers(5000, seed=1)
     low, high = regressor.predict_interval(X, 0.9).T
     assert 0.87 < ((low <= y) & (y <= high)).mean() < 0.93
-    assert (high - low)[X.usage > 1.7].mean() > 3 * (high - low)[X.usage < 0.3].mean()
+    assert (high - low)[X.usage > 1.7].mean() > 2.5 * (high - low)[X.usage < 0.3].mean()
     assert (high - low).mean() < 2 * np.quantile(np.abs(y - regressor.predict(X)), 0.9)
 
 

@@ -31,6 +31,10 @@ def call(capsys):
     return call
 
 
+def files_here():
+    return sorted(path.name for path in Path().iterdir())
+
+
 def fit_quickly(call, data, *more):
     return call("fit", data, "--recipe", recipe(), "--budget", "inf", "--jobs", 1, "--no-tracking", *more)
 
@@ -42,11 +46,13 @@ def test_fit_then_predict_and_evaluate_in_new_processes():
     assert result["columns"] == {"age": "number", "usage": "number", "plan": "category", "decoy": "number"}
     assert result["interval"][0] < result["score"] < result["interval"][1] and result["score"] > 0.85
     assert sum(result["weights"].values()) == pytest.approx(1)
-    assert sorted(os.listdir()) == ["customers.autoens", "customers.csv"]
+    assert files_here() == ["customers.autoens", "customers.csv"]
     predicted = run("predict", "customers.autoens", "customers.csv", "--keep", "plan", "--interval", 0.9)
     table = pd.read_csv(io.StringIO(predicted.stdout))
     assert list(table) == ["plan", "prediction", "proba_no", "proba_yes", "set"]
-    np.testing.assert_allclose(table.proba_yes, autoens.load("customers.autoens").predict_proba(customers()[0])[:, 1], atol=1e-6)
+    np.testing.assert_allclose(
+        table.proba_yes, autoens.load("customers.autoens").predict_proba(customers()[0])[:, 1], atol=1e-6
+    )
     scores = json.loads(run("evaluate", "customers.autoens", "customers.csv", "--json").stdout)
     assert scores["accuracy"] == pytest.approx((table.prediction == pd.read_csv("customers.csv").churn).mean())
 
@@ -75,7 +81,7 @@ def test_a_mistake_is_one_line_and_writes_nothing(call, words, message):
     write_customers()
     status, out, err = call(*words)
     assert (status, out, err.count("\n")) == (2, "", 1) and message in err
-    assert os.listdir() == ["customers.csv"]
+    assert files_here() == ["customers.csv"]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +139,9 @@ def test_public_files_fit_and_predict(call, name, target):
 def started_search(folder, *more):
     """A long search that has finished some fits, with its child processes."""
     (folder / "scratch").mkdir(exist_ok=True)
-    process = start("fit", write_customers(), "--no-tracking", *more, env=os.environ | {"TMPDIR": str(folder / "scratch")})
+    process = start(
+        "fit", write_customers(), "--no-tracking", *more, env=os.environ | {"TMPDIR": str(folder / "scratch")}
+    )
     for _ in range(1200):
         if len(list(folder.glob("*.partial/*.fit"))) >= 20:
             break
@@ -182,4 +190,4 @@ def test_a_full_disk_is_found_before_the_search():
 
     done = run("fit", write_customers(), preexec_fn=small_disk)
     assert done.returncode == 2 and "cannot write customers.autoens" in done.stderr
-    assert os.listdir() == ["customers.csv"]
+    assert files_here() == ["customers.csv"]

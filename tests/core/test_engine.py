@@ -1,6 +1,7 @@
 """Real worker processes, and learners that misbehave in them."""
 
 import os
+import signal
 import time
 
 import numpy as np
@@ -14,7 +15,6 @@ from autoens.engine import local
 from autoens.engine.process import dismiss_idle
 from autoens.registry import registry
 
-
 FAULTS = {
     "raises": (lambda job: 1 / 0, "ZeroDivisionError"),
     "nan": (lambda job: autoens.Constant(np.array([np.nan])), "NaN"),
@@ -24,12 +24,15 @@ FAULTS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:the learner .* failed")
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_faulty_learner_fails_alone(fault, monkeypatch):
     monkeypatch.setattr(local, "usable_memory", lambda: (psutil.Process().memory_info().rss + 1.2e9) / 0.9)
     fit, cause = FAULTS[fault]
     search = recipe('learners = ["linear"]\n[search]\ntrials = 4\nportfolio = false')
-    model = autoens.AutoEnsRegressor(14, recipe=search, learners=[autoens.Learner(fault, fit), "linear"], tracking=False)
+    model = autoens.AutoEnsRegressor(
+        14, recipe=search, learners=[autoens.Learner(fault, fit), "linear"], tracking=False
+    )
     board = model.fit(*customers()).leaderboard_
     failed = board[board.learner == fault]
     assert set(failed.status) == {"failed"} and cause in failed.cause.iloc[0]
@@ -69,14 +72,17 @@ def test_a_fit_has_one_thread_and_nested_jobs_keep_to_their_share(monkeypatch):
 
     dismiss_idle()
     with pytest.raises(ValueError, match="threads: 1"):
-        quick(autoens.AutoEnsRegressor, learners=[autoens.Learner("count", count_threads)], time_budget=5).fit(*customers())
+        quick(autoens.AutoEnsRegressor, learners=[autoens.Learner("count", count_threads)], time_budget=5).fit(
+            *customers()
+        )
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert machine.usable_cores() == 1
 
 
 def test_with_no_time_limit_one_seed_gives_one_model_on_any_cores():
     X, y = customers(200)
-    text = 'learners = ["linear", "kernel", { name = "lightgbm", params = { rounds = 30 } }]\n[plan]\nfolds = 4\n[search]\ntrials = 24'
+    text = 'learners = ["linear", "kernel", { name = "lightgbm", params = { rounds = 30 } }]\n'
+    text += "[plan]\nfolds = 4\n[search]\ntrials = 24"
     one, two, other = (
         quick(autoens.AutoEnsRegressor, text, n_jobs=jobs, random_state=seed).fit(X, y).predict(X)
         for jobs, seed in ((1, 3), (2, 3), (2, 4))
@@ -102,3 +108,17 @@ def test_the_recipe_of_a_timed_run_retrains_the_same_model(regressor):
     again = quick(autoens.AutoEnsRegressor, regressor.predictor_.summary.recipe, n_jobs=2).fit(X, y)
     assert len(again.leaderboard_) == len(regressor.weights_)
     np.testing.assert_allclose(again.predict(X), regressor.predict(X), atol=1e-6)
+
+
+def test_an_interrupt_while_blending_still_leaves_a_fitted_model(monkeypatch):
+    def interrupted(level):
+        if signals:
+            signal.raise_signal(signals.pop())
+        return autoens.pool(level)
+
+    signals = [signal.SIGINT]
+    monkeypatch.setitem(registry().combiners, "late", autoens.Combiner("late", interrupted))
+    model = quick(autoens.AutoEnsRegressor, 'learners = ["linear"]\n[combiner]\nmethod = "late"')
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*customers())
+    assert model.score(*customers(seed=1)) > 0.6

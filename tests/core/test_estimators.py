@@ -44,7 +44,9 @@ def test_pipeline_cross_val_score_and_pickle(classifier):
 
 def test_names_and_own_estimators_mix():
     X, signal = customers()
-    by_name = make_pipeline(make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", ["age"])), LogisticRegression())
+    by_name = make_pipeline(
+        make_column_transformer((OneHotEncoder(), ["plan"]), ("passthrough", ["age"])), LogisticRegression()
+    )
     model = quick(learners=["lightgbm", ("by-name", by_name), LogisticRegression(), LinearSVC()]).fit(X, signal > 0)
     board = model.leaderboard_.set_index("name")
     assert set(board.index) == {"lightgbm", "by-name", "logisticregression", "linearsvc"}
@@ -91,7 +93,9 @@ folds = 2
 
 
 @settings(max_examples=20, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
-@given(st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=6), st.integers(12, 150), st.sampled_from([0, 2, 4]))
+@given(
+    st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=6), st.integers(12, 150), st.sampled_from([0, 2, 4])
+)
 def test_any_mixed_table(kinds, count, n_classes):
     rng = np.random.default_rng(count)
     X = pd.DataFrame({f"{kind} {at}": COLUMNS[kind](rng, count) for at, kind in enumerate(kinds)})
@@ -124,7 +128,21 @@ def test_a_script_with_no_guard_that_already_used_openmp_starts_once(folder):
         "print('started')\n"
         "X = np.random.default_rng(0).normal(size=(300, 3))\n"
         "lightgbm.train({'num_threads': 2, 'verbose': -1}, lightgbm.Dataset(X, X[:, 0]), 5)\n"
-        "print(autoens.AutoEnsRegressor(2, learners=['lightgbm'], tracking=False).fit(X, X[:, 0]).score(X, X[:, 0]) > 0.9)\n"
+        "model = autoens.AutoEnsRegressor(2, learners=['lightgbm'], tracking=False).fit(X, X[:, 0])\n"
+        "print(model.score(X, X[:, 0]) > 0.9)\n"
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=90)
     assert (done.stdout, done.stderr) == ("started\nTrue\n", "")
+
+
+def test_class_weights_go_by_the_users_labels():
+    X, signal = customers()
+    own = LogisticRegression(class_weight={1: 1000})
+    model = autoens.SuperLearnerClassifier([own], cv=2, n_jobs=1).fit(X[["usage"]], np.digitize(signal, [-1, 1]) + 1)
+    assert set(model.predict(X[["usage"]])) == {1}
+
+
+def test_an_own_estimator_survives_infinity_in_new_rows():
+    X, signal = customers()
+    model = quick(learners=[LogisticRegression()]).fit(X[["age", "usage"]], signal > 0)
+    assert np.isfinite(model.predict_proba(X.assign(age=np.inf))).all()

@@ -75,7 +75,9 @@ def test_own_metrics_are_understood(own, like, sign, higher):
 def test_a_closure_works_in_parallel_and_the_model_saves_without_it():
     X, y = customers()
     power = 1.5
-    model = quick(autoens.AutoEnsRegressor, metric=lambda y, guess: np.mean(np.abs(y - guess) ** power), time_budget=5, n_jobs=2)
+    model = quick(
+        autoens.AutoEnsRegressor, metric=lambda y, guess: np.mean(np.abs(y - guess) ** power), time_budget=5, n_jobs=2
+    )
     model.fit(X, y).save("model.autoens")
     assert model.cv_score_ < 0.5 * np.mean(np.abs(y - y.mean()) ** power)
     np.testing.assert_array_equal(autoens.load("model.autoens").predict(X), model.predict(X))
@@ -87,3 +89,16 @@ def test_a_wrong_metric_is_explained():
         quick(metric="rocauc").fit(X, y > 0)
     with pytest.raises(ValueError, match="does not suit a binary task"):
         quick(metric="rmse").fit(X, y > 0)
+
+
+def test_a_lopsided_metric_shifts_the_predictions():
+    def pinball(y, guess):
+        return metrics.mean_pinball_loss(y, guess, alpha=0.9)
+
+    X, y = customers(1000)
+    assert 0.83 < (quick(autoens.AutoEnsRegressor, metric=pinball).fit(X, y).predict(X) > y).mean() < 0.97
+
+
+def test_a_scorers_name_is_kept_for_retraining():
+    X, y = customers()
+    assert 'metric = "f1_macro"' in quick(metric="f1_macro").fit(X, y > 0).predictor_.summary.recipe

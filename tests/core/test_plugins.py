@@ -57,7 +57,9 @@ def test_an_installed_learner_is_discovered_tuned_and_weighted(environment, fold
     outliers = (X.index % 10 == 0) * 30.0 * (-1) ** (X.index // 10)
     X.assign(y=3 * X.age + X.usage + outliers).to_csv("table.csv", index=False)
     (folder / "search.toml").write_text('learners = ["linear"]\n[search]\ndiscover = true\ntrials = 10')
-    done = run("fit", "table.csv", "--recipe", "search.toml", "--metric", "mae", "--no-tracking", "--json", env=environment)
+    done = run(
+        "fit", "table.csv", "--recipe", "search.toml", "--metric", "mae", "--no-tracking", "--json", env=environment
+    )
     assert done.stderr.count("the plugin 'huber' stopped listening") == 1
     assert sum(weight for name, weight in json.loads(done.stdout)["weights"].items() if "huber" in name) > 0.5
     with pytest.raises(ValueError, match=r"foreign code \(HuberRegressor\)"):

@@ -118,7 +118,9 @@ def test_kernel(shape):
     centers, coefficients, cut = rng.normal(size=(2, 50, 5)), rng.normal(size=(2, 50, 3)), rng.normal(size=(1, 6))
     model = autoens.Kernel(projection, cut, centers, coefficients, np.arange(3.0), shape, "identity")
     points = rows.dense @ projection
-    distances = np.array([cdist(points, cell, "cityblock" if shape == "manhattan" else "euclidean") for cell in centers])
+    distances = np.array(
+        [cdist(points, cell, "cityblock" if shape == "manhattan" else "euclidean") for cell in centers]
+    )
     near = np.exp(-(distances**2) if shape == "gaussian" else -distances) * (1 + distances * (shape == "matern"))
     by_cell = near @ coefficients + np.arange(3.0)
     assert_matches(model, rows, np.where(points @ cut[:, :5].T > cut[0, 5], by_cell[1], by_cell[0]), 1e-4)
@@ -129,7 +131,9 @@ def test_network():
     knots, table = np.float32([[-1, -0.5, 0.25, 1]]), rng.normal(size=(10, 2)).astype(np.float32)
     embedding = autoens.Embedding(np.array([1, 3]), knots, np.array([0, 5, 9]), table)
     number, code = rows.values[:, 1], rows.codes[:, 0]
-    curves = np.where(np.isnan(number)[:, None], table[0], np.transpose([np.interp(number, knots[0], at) for at in table[1:5].T]))
+    curves = np.where(
+        np.isnan(number)[:, None], table[0], np.transpose([np.interp(number, knots[0], at) for at in table[1:5].T])
+    )
     inputs = np.hstack([rows.scaled, curves, table[5 + np.where(code < 3, code + 1, 0)]])
     weights = tuple(rng.normal(size=shape).astype(np.float32) for shape in ((inputs.shape[1], 19), (19, 3)))
     biases = tuple(rng.normal(size=len(layer.T)).astype(np.float32) for layer in weights)
@@ -139,6 +143,8 @@ def test_network():
 
 def test_trees_that_point_outside_themselves_are_refused():
     one, no = np.ones(1, np.int32), np.zeros(1, bool)
-    trees = autoens.Trees(one, one - 1, one, np.zeros(1), np.int32([[-1, 7]]), no, no, np.zeros((2, 1)), np.zeros(1), "identity")
+    trees = autoens.Trees(
+        one, one - 1, one, np.zeros(1), np.int32([[-1, 7]]), no, no, np.zeros((2, 1)), np.zeros(1), "identity"
+    )
     with pytest.raises(autoens.AutoEnsError, match="do not fit together"):
         trees.predict(rounds_for(0, 0, 20)[1])

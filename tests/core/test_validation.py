@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from samples import customers, quick
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 import autoens
 from autoens.core.stopping import Stopper
@@ -24,7 +25,9 @@ MEMORISER = 'learners = ["extra-trees", "engineered"]\n[plan]\nfolds = 3'
 def test_no_split_parts_a_group_or_sees_the_future(seed, grouped, timed, n_classes, count):
     rng = np.random.default_rng(seed)
     task = autoens.Task.of_target(rng.integers(n_classes, size=120) if n_classes else rng.normal(size=120), n_classes)
-    task = replace(task, groups=rng.integers(25, size=120) if grouped else None, time=rng.integers(30, size=120) if timed else None)
+    task = replace(
+        task, groups=rng.integers(25, size=120) if grouped else None, time=rng.integers(30, size=120) if timed else None
+    )
     folds = splits.folds(task, count, seed)
     assert folds
     for train, valid in [*folds, *splits.holdout(task, 0.3, seed)]:
@@ -124,7 +127,11 @@ def test_rare_classes_keep_their_column_and_stay_calibrated():
 def test_identical_or_useless_candidates_get_sensible_weights(sign):
     rng = np.random.default_rng(0)
     y = rng.normal(size=300)
-    level = autoens.LevelOne(np.tile(sign * y + 0.3 * rng.normal(size=300), (4, 1))[:, :, None], autoens.Task.of_target(y, 0), METRICS["rmse"])
+    level = autoens.LevelOne(
+        np.tile(sign * y + 0.3 * rng.normal(size=300), (4, 1))[:, :, None],
+        autoens.Task.of_target(y, 0),
+        METRICS["rmse"],
+    )
     blend = autoens.pool(level)
     assert np.isfinite(blend.weights).all() and blend.weights.min() >= 0 and blend.weights.any()
     assert level.metric(level.task, level.blended(blend)) < (0.33 if sign == 1 else 1.01 * y.std())
@@ -137,3 +144,27 @@ def test_the_pool_drops_a_costly_member_that_adds_little_and_obeys_a_cap():
     level = autoens.LevelOne(guesses, autoens.Task.of_target(y, 0), METRICS["rmse"], costs=np.array([1e3, 5e4, 5e4]))
     assert list(autoens.pool(level).weights > 0) == [True, True, False]
     assert list(autoens.pool(replace(level, options={"max_predict_ms": 10})).weights > 0) == [True, False, False]
+
+
+def test_a_row_id_does_not_leak_through_the_users_own_estimator():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame({"id": np.arange(300), "noise": rng.normal(size=300)}), np.arange(300) >= 150
+    assert quick(learners=[DecisionTreeClassifier()]).fit(X, y).cv_score_ < 0.65
+
+
+def test_a_score_from_a_handful_of_positives_claims_nothing():
+    X, signal = customers()
+    assert quick().fit(X, signal == signal.max()).cv_interval_ == (0, 1)
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e20])
+def test_the_targets_units_do_not_matter(scale):
+    X, y = customers()
+    plain, scaled = (quick(autoens.AutoEnsRegressor).fit(X, y * factor).cv_score_ for factor in (1, scale))
+    assert scaled / scale == pytest.approx(plain, rel=0.02)
+
+
+def test_a_target_that_is_never_negative_is_never_predicted_so():
+    X, y = customers()
+    model = quick(autoens.AutoEnsRegressor, learners=["linear"]).fit(X, np.exp(y / 2))
+    assert model.predict(X).min() == model.predict_interval(X).min() == 0

@@ -243,7 +243,7 @@ def test_kinds_can_be_overruled():
     kinds = {"a": "category", "b": "number", "c": "ignored", "d": "datetime", "e": "text"}
     fitted = prepared(X, kinds=kinds, source=True)
     assert fitted.schema.kinds == kinds
-    assert list(fitted.task.rows.source) == ["a", "b", "d", "e"]
+    assert list(fitted.task.rows.source) == ["a", "b", "c", "d", "e"] and not fitted.task.rows.source["c"].any()
     with pytest.raises(AutoEnsError, match="did you mean 'category'"):
         prepared(X, kinds={"a": "categorical"})
     with pytest.raises(AutoEnsError, match="'e' cannot be a number"):

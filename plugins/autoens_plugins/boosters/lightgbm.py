@@ -39,7 +39,10 @@ def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[i
     searched = np.minimum((np.diff(sample, axis=0) > 0).sum(axis=0), bins)
     searched[list(categories)] *= 5
     active = density * count >= job.params["min_data_in_leaf"]
-    leaves, share = min(job.params["num_leaves"], count / job.params["min_data_in_leaf"] / 2 + 2), job.params["feature_fraction"]
+    leaves, share = (
+        min(job.params["num_leaves"], count / job.params["min_data_in_leaf"] / 2 + 2),
+        job.params["feature_fraction"],
+    )
     histograms = count * (32e-9 + share * np.minimum(4 * density, 1).sum() * 0.75e-9 * (1 + math.log2(leaves) / 2))
     splits = leaves * (3e-6 + share * (0.25e-6 + 7e-9 * searched[active]).sum())
     return 1.15 * (3e-5 + histograms + splits) * (job.train.n_classes if job.train.n_classes > 2 else 1)
@@ -47,7 +50,9 @@ def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[i
 
 def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
     bins = 255 if train.shape[1] < 60 else 63
-    rounds = Rounds(job, seconds_per_round(job, train, bins, categories), share, 2.5e-8 * train.size * (len(train) > 5000))
+    rounds = Rounds(
+        job, seconds_per_round(job, train, bins, categories), share, 2.5e-8 * train.size * (len(train) > 5000)
+    )
     params: dict[str, Any] = {name: job.params[name] for name in LIGHTGBM if name != "rounds"} | QUIET
     params |= {
         "learning_rate": rounds.rate,
@@ -69,7 +74,12 @@ def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int]
         params["objective"] = "l1"
     weight = None if job.train.weight is None else job.train.relative_weight
     data = lightgbm.Dataset(
-        train, rounds.labels, weight=weight, init_score=rounds.start(len(train)), categorical_feature=list(categories), params=QUIET
+        train,
+        rounds.labels,
+        weight=weight,
+        init_score=rounds.start(len(train)),
+        categorical_feature=list(categories),
+        params=QUIET,
     )
     booster = lightgbm.Booster(params, data)
     if valid is not None:

@@ -33,7 +33,9 @@ class Rounds:
             self.base = np.array([np.median(task.y)]) if job.loss == "absolute" else task.base_rate
         self.most, self.rate = int(job.params["rounds"]), float(job.params["learning_rate"])
         if job.effort is not None:
-            self.most = min(self.most, max(int((self.share * job.effort - self.seconds_before) / self.seconds_each), 10))
+            self.most = min(
+                self.most, max(int((self.share * job.effort - self.seconds_before) / self.seconds_each), 10)
+            )
             self.rate = max(self.rate, min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE))
         if job.valid is None:
             self.most = int(job.chosen.get("rounds", min(self.most, TOTAL_RATE / 2 / self.rate)))

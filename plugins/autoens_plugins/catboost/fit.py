@@ -67,8 +67,14 @@ def to_trees(model: Any, rounds: Rounds) -> Trees:
             return np.append(np.array([split[name] for split in splits])[level], none)
 
         left, right = np.append(2 * inner + 1, none), np.append(2 * inner + 2, none)
-        rules = {"feature": by_node("float_feature_index"), "threshold": by_node("border"), "missing_go_to_left": left != 0}
+        rules = {
+            "feature": by_node("float_feature_index"),
+            "threshold": by_node("border"),
+            "missing_go_to_left": left != 0,
+        }
         trees.append(SimpleNamespace(children_left=left, children_right=right, **rules))
         leaves = np.reshape(tree["leaf_values"], (len(none), -1)) * rounds.scale
         values.append(np.vstack([np.zeros((len(inner), leaves.shape[1])), leaves]))
-    return Trees.from_nodes(trees, values, rounds.base + rounds.scale * np.array(saved["scale_and_bias"][1]), rounds.link)
+    return Trees.from_nodes(
+        trees, values, rounds.base + rounds.scale * np.array(saved["scale_and_bias"][1]), rounds.link
+    )

@@ -23,7 +23,7 @@ def design(rows: Rows) -> Any:
 def to_linear(rows: Rows, coefficients: Array, bias: Array, link: Any) -> Linear:
     width = rows.dense.shape[1]
     words = None if rows.words is None else np.ascontiguousarray(WORD_SCALE * coefficients.T[width:])
-    return Linear(np.asfortranarray(coefficients.T[:width], float), np.asarray(bias, float), link, words)
+    return Linear(np.ascontiguousarray(coefficients.T[:width], float), np.asarray(bias, float), link, words)
 
 
 def ridge(train: Task, targets: Array, alpha: float) -> Linear:

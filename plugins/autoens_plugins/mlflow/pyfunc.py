@@ -21,6 +21,7 @@ class ServedModel:
 
     def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         try:
+            self.predictor.schema.check_readable(rows)
             return self.predictor.predict_frame(rows, level=(params or {}).get("level") or None)
         except autoens.AutoEnsError as error:  # the server passes on the message of no other kind of error
             raise MlflowException.invalid_parameter_value(str(error)) from error

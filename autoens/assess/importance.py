@@ -33,7 +33,7 @@ def importances(
     if not len(columns):
         return {}
     nanoseconds = 500 + 20 * layout.dense_width + sum(cost_of([member.fits[0].model]) for member in members)
-    affordable = min(deadline - time.time(), 1.0) * cores * 0.5e9 / nanoseconds / len(columns)
+    affordable = min(deadline - time.time(), 1.0) * cores * 0.3e9 / nanoseconds / len(columns)
     rng = np.random.default_rng(0)
     among = rng.permutation(len(plan.predicted))[: int(np.clip(affordable, FEWEST_ROWS, MOST_ROWS))]
     sample = plan.task.take(plan.predicted[among])

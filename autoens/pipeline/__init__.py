@@ -88,7 +88,7 @@ def carry_out(
             attempts = training.attempts(workers, listeners.fit_finished)
             workers.close()
             with one_thread():
-                found = conclude(training, attempts, prepared.schema, settings.cores)
+                found = conclude(training, attempts, prepared.schema)
             if settings.recipe.distil and not run.interrupted:
                 with closing(_workers(settings)) as school:
                     found = distil(training, found, school)

@@ -59,7 +59,7 @@ def best_single(level: LevelOne) -> Weighted:
     return Weighted(np.eye(len(risks))[np.argmin(risks)])
 
 
-def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores: int) -> Conclusion:
+def conclude(training: Training, attempts: list[Attempt], schema: Schema) -> Conclusion:
     """Each step has a deadline, so that not even a combiner that hangs can make the run late."""
     settings, run, plan = training.settings, training.run, training.plan
     among = np.flatnonzero(~np.isnan(attempts[0].held_out[:, 0]))
@@ -90,9 +90,9 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema, cores:
             by(deadline, lambda: _assess(found, combiner, int(np.clip(affordable, FEWEST_ROWS, MOST_ROWS))))
         except TimeoutError:
             found.notes.append("Time ran out before the score could be cross-validated.")
-        soon = min(deadline - 0.1, time.time() + min(0.15 + 0.01 * (run.budget or math.inf), 30))
+        seconds = min(0.2 + 0.012 * (run.budget or math.inf), 30)
         with contextlib.suppress(TimeoutError):
-            by(min(deadline, soon + 0.3), lambda: _explain(found, combiner, training, schema, soon, cores))
+            by(deadline, lambda: _explain(found, combiner, training, schema, seconds, deadline))
     return replace(found)  # a step that overran may still write to the original
 
 
@@ -107,7 +107,7 @@ def _assess(found: Conclusion, combiner: Combiner, rows: int) -> None:
 
 
 def _explain(
-    found: Conclusion, combiner: Combiner, training: Training, schema: Schema, soon: float, cores: int
+    found: Conclusion, combiner: Combiner, training: Training, schema: Schema, seconds: float, deadline: float
 ) -> None:
     level = found.level.sample(DESCRIBED_CELLS // found.level.task.width)
     offered, every = [training.outcomes[attempt] for attempt in found.attempts], list(training.outcomes.values())
@@ -117,5 +117,6 @@ def _explain(
         families=diagnostics.families(level, found.blend, combiner, offered, every),
     )
     if all(len(member.folds) == member.plan.n_folds for member in found.members):
-        table = importances(found.members, found.blend, schema, level.metric.loss, soon, cores)
+        soon = min(time.time() + seconds, deadline - 0.1)
+        table = importances(found.members, found.blend, schema, level.metric.loss, soon, training.settings.cores)
         found.insights = replace(found.insights, importances=table)

@@ -55,7 +55,7 @@ def _validation(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: 
     if count == 0 and cv is None:
         return Plan(task, [], "none", True, seed)
     affordable_fits = core_seconds / (len(task) * seconds_per_row(task))
-    if count == "auto" and share is None and len(task) >= FEWEST_ROWS_FOR_HOLDOUT and affordable_fits < 20:
+    if count == "auto" and share is None and len(task) >= FEWEST_ROWS_FOR_HOLDOUT and affordable_fits < 45:
         share = round(min(0.15, HOLDOUT_ROWS / len(task)), 4)
         refit = refit or (spec.refit is None and affordable_fits >= 10)
     units = len(task) if task.groups is None else len(np.unique(task.groups))

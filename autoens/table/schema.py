@@ -19,7 +19,7 @@ from autoens.table.kinds import EMPTY, ROW_ID, Encoder, decide
 from autoens.table.source import source_frame
 from autoens.table.sparse import SparseColumns, dense_columns
 from autoens.table.text import Text
-from autoens.table.values import is_text, unread, Values, listed, quoted
+from autoens.table.values import Values, is_text, listed, quoted, unread
 
 LARGEST = 1e30
 CHUNK_CELLS = 250_000  # small enough to stay in the processor's cache

@@ -71,3 +71,9 @@ def test_free_text_is_used():
     words = rng.choice([f"word{chr(97 + at // 26)}{chr(97 + at % 26)}" for at in range(400)], size=(2000, 12))
     y = np.char.startswith(words, "worda").any(axis=1)
     assert score_of("linear", pd.DataFrame({"review": [" ".join(row) for row in words]}), y) > 0.9
+
+
+def test_a_booster_screens_a_table_too_wide_for_its_effort():
+    X = np.random.default_rng(0).normal(size=(300, 3000))
+    model = quick(text='learners = [{ name = "lightgbm", effort = 0.1 }]').fit(X[:200], np.abs(X[:200, 2345]) > 0.7)
+    assert model.score(X[200:], np.abs(X[200:, 2345]) > 0.7) > 0.9

@@ -55,7 +55,8 @@ def _interactions(job: Job) -> list[tuple[int, int]]:
         contrast = np.random.default_rng(job.seed).normal(size=sample.n_classes)
         sample = replace(sample, y=contrast[sample.y], n_classes=0)
     quick = {"rounds": 20, "learning_rate": 0.2, "num_leaves": 12, "feature_fraction": 0.6, "extra_trees": False}
-    probe: Trees = boost(Job(sample, None, job.params | quick, job.seed), sample.rows.values, None)
+    hurried = Job(sample, None, job.params | quick, job.seed, effort=0.1, chosen={"rounds": 20, "rate": 0.2})
+    probe: Trees = boost(hurried, sample.rows.values, None)
     first = np.repeat(np.cumsum(probe.sizes) - probe.sizes, probe.sizes)
     rank = np.arange(len(first)) - first  # LightGBM numbers splits as it makes them, the best first
     strength = Counter[tuple[int, int]]()
@@ -69,7 +70,7 @@ def _interactions(job: Job) -> list[tuple[int, int]]:
 
 def _arithmetic(train: Task, interactions: list[tuple[int, int]], count: int) -> tuple[Array, Array]:
     spread = train.rows.layout.spread
-    rich = [len(np.unique(column)) > 4 for column in train.rows.numbers[:2000].T]
+    rich = (np.diff(np.sort(train.rows.numbers[:2000], axis=0), axis=0) > 0).sum(axis=0) >= 4
     chosen = [(a, b) for a, b in interactions if b < len(spread) and rich[a] and rich[b]][:count]
     recipes = [(Features.SUM, 1), (Features.SUM, -1), (Features.RATIO, 0)]
     pairs = [(a, b, operation) for a, b in chosen for operation, _ in recipes]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import lightgbm
@@ -16,6 +17,9 @@ from autoens_plugins.boosters.rounds import Rounds
 
 QUIET = {"verbose": -1, "num_threads": 1, "force_col_wise": True, "metric": "None"}
 MOST_LEVELS = 128
+FEWEST_SCREENED = 300
+DECENT_ROUNDS = 80
+SECONDS_PER_COLUMN = 1e-4  # to bin and bundle it
 CATEGORY, DEFAULT_LEFT, NAN_IS_MISSING = 1, 2, 8  # bits of a split's decision_type
 
 
@@ -49,6 +53,29 @@ def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[i
 
 
 def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
+    """On a table too wide for the effort, only the columns that follow the target most closely are used."""
+    width = affordable = train.shape[1]
+    if width > FEWEST_SCREENED and job.effort is not None:
+        seconds = DECENT_ROUNDS * seconds_per_round(job, train, 63, categories) + SECONDS_PER_COLUMN * width
+        affordable = max(int(width * share * job.effort / seconds), FEWEST_SCREENED)
+    if affordable >= width:
+        return _boost(job, train, valid, categories, share)
+    kept = np.union1d(np.argsort(-_closeness(job, train))[:affordable], categories).astype(np.int32)
+    among = np.searchsorted(kept, categories).tolist()
+    trees = _boost(job, train[:, kept], None if valid is None else valid[:, kept], among, share)
+    return replace(trees, feature=kept[trees.feature])
+
+
+def _closeness(job: Job, train: Array) -> Array:
+    """Each column's strongest correlation with the target, by its value or by its distance from its mean."""
+    stride = len(train) // 2000 + 1
+    values, targets = np.nan_to_num(train[::stride]).astype(float), job.train.targets[::stride]
+    views = (centered := values - values.mean(axis=0), np.abs(centered))
+    follows = [np.abs((targets - targets.mean(axis=0)).T @ view).max(axis=0) / view.std(axis=0) for view in views]
+    return np.nan_to_num(np.fmax(*follows), posinf=0)
+
+
+def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int], share: float) -> Trees:
     bins = 255 if train.shape[1] < 60 else 63
     rounds = Rounds(
         job, seconds_per_round(job, train, bins, categories), share, 2.5e-8 * train.size * (len(train) > 5000)

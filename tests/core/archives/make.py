@@ -20,7 +20,7 @@ learners = [
     { name = "kernel", params = { diagonal = false } },
     { name = "nearest-neighbours" },
     { name = "adaboost", params = { n_estimators = 5 } },
-    { name = "bagging", params = { n_estimators = 3 } },
+    { name = "bagging", params = { n_estimators = 3, oob_score = true } },
 ]
 plan = { folds = 2, refit = true }
 combiner = { method = "%s" }

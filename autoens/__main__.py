@@ -1,3 +1,3 @@
-from autoens.cli import main
+from autoens.cli import program
 
-raise SystemExit(main())
+program()

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 import autoens
 
@@ -44,9 +45,8 @@ def steps(frame: pd.DataFrame) -> Iterator[tuple[str, Callable[[], object]]]:
     frame.to_parquet("table.parquet")
     yield "read Parquet", lambda: autoens.read_table("table.parquet")
     if frame.size <= MOST_TEXT_CELLS:
-        import pyarrow.csv
-
-        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame.astype({"day": str})), "table.csv")
+        unquoted = pyarrow.csv.WriteOptions(quoting_style="none")
+        pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame.astype({"day": str})), "table.csv", unquoted)
         yield "read CSV", lambda: autoens.read_table("table.csv")
         kinds = {"shop": "string", "day": "string"}
         header = "".join(f"@attribute {name} {kinds.get(name, 'numeric')}\n" for name in frame)

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pkgutil
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import NoReturn
 
 from autoens.cli.arguments import parser
 from autoens.cli.output import tell
 from autoens.core.errors import AutoEnsError, AutoEnsWarning
 
 MISTAKE, INTERRUPTED = 2, 130
+
+
+def program() -> NoReturn:
+    """Garbage collection finds nothing among the libraries' own objects, yet takes a fifth of a short command."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

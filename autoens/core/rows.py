@@ -15,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 
 ONE_HOT_LEVELS = 40
 SOFT_LIMIT = 3.0
+CHUNK_CELLS = 100_000  # temporary arrays of this size stay in cache
 SAMPLE_CELLS = 100_000
 
 
@@ -111,13 +112,18 @@ class Rows:
     @cached_property
     def scaled(self) -> Array:
         """The numbers, centred, scaled and softly clipped, with 0 where missing; then flags for the gappy ones."""
-        numbers, layout = self.numbers, self.layout
-        with np.errstate(over="ignore"):
-            scaled = np.clip((numbers - layout.center) / layout.spread, -1e4, 1e4)
-        scaled /= np.sqrt(1 + np.square(scaled / np.float32(SOFT_LIMIT)))
-        missing = np.isnan(numbers)
-        scaled[missing] = 0
-        return np.hstack([scaled, missing[:, layout.gappy]], dtype=np.float32)
+        layout, width = self.layout, len(self.layout.center)
+        scaled = np.empty((len(self), width + len(layout.gappy)), np.float32)
+        step = CHUNK_CELLS // max(width, 1) + 1
+        for start in range(0, len(self), step):
+            numbers = self.numbers[start : start + step]
+            with np.errstate(over="ignore"):
+                part = np.clip((numbers - layout.center) / layout.spread, -1e4, 1e4)
+            part /= np.sqrt(1 + np.square(part / np.float32(SOFT_LIMIT)))
+            missing = np.isnan(numbers)
+            part[missing] = 0
+            scaled[start : start + step, :width], scaled[start : start + step, width:] = part, missing[:, layout.gappy]
+        return scaled
 
     @cached_property
     def dense(self) -> Array:

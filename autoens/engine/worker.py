@@ -5,6 +5,7 @@ It is started afresh and never forked, so it needs no `__main__` guard and inher
 
 from __future__ import annotations
 
+import gc
 import mmap
 import os
 import pickle
@@ -53,6 +54,7 @@ def _read_shared(path: str, skeleton: bytes, spans: list[tuple[int, int]]) -> An
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # collections during imports would take a fifth of the start-up
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     silence = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):  # whatever a learner prints must not reach the pipe or the user
@@ -87,3 +89,4 @@ def main() -> None:
             answer = pickle.dumps((False, one_line(error)))
         send(answers, answer)
         result = answer = None  # type: ignore[assignment]
+        gc.collect(1)  # a fit's large arrays may be held in cycles

@@ -106,6 +106,8 @@ def _arff_row(line: str, defaults: Row, number: int) -> Row:
     if line.startswith("{"):
         cells = {int(position): _unquoted(cell) for position, cell in ARFF_SPARSE_CELL.findall(line)}
         row = [cells.pop(at, default) for at, default in enumerate(defaults)] + list(cells.values())
+    elif not any(mark in line for mark in ("'", "?", ", ", " ,", "\t", '"')):  # most lines, and several times as quick
+        row = list(line.removesuffix(",").split(","))
     else:
         row = [_unquoted(cell) for cell in ARFF_CELL.findall(line.removesuffix(","))]
     if len(row) == 1 < len(defaults):

@@ -64,7 +64,7 @@ class Engine:
     source: Source
     timetable: Timetable
     on_fit: Callable[[Attempt, int], None] = lambda attempt, fit: None
-    on_end: Callable[[Attempt], None] = lambda attempt: None
+    on_end: Callable[[Attempt], object] = lambda attempt: None
     interrupted: Callable[[], bool] = lambda: False
     deferred: Container[str] = ()  # the learners that first load or compile their libraries
     attempts: list[Attempt] = field(default_factory=list)

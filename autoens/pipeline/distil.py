@@ -103,7 +103,7 @@ def distil(training: Training, teacher: Conclusion, workers: Workers) -> Conclus
     lesson = Training(courses, metric, replace(training.settings, recipe=school, journal=None), run)
     pupils = []
     with suppress(AutoEnsError, KeyboardInterrupt):  # no student finished, and the teacher must not be lost
-        pupils = [pupil for pupil in lesson.attempts(workers, announce=id) if len(pupil.folds) == 2]
+        pupils = [pupil for pupil in lesson.attempts(workers) if len(pupil.folds) == 2]
     if not pupils:
         return replace(
             teacher, notes=[*teacher.notes, "No distilled model was finished, so the whole ensemble is kept."]

@@ -62,7 +62,7 @@ class Training:
         settings = f"{self.run.recipe} {self.metric.name} {self.settings.seed}"
         return {"data": self.plan.task.fingerprint, "folds": folds, "recipe, metric or seed": settings}
 
-    def attempts(self, workers: Workers, announce: Callable[[Outcome], None]) -> list[Attempt]:
+    def attempts(self, workers: Workers, announce: Callable[[Outcome], object] = id) -> list[Attempt]:
         """Run the fits. Returns the candidates that are fit to be blended, in the order proposed."""
         workers.share(Shared(self.plan, self.learners, self.metric.loss))
         timetable = timetable_for(self.run, self.plan, self.share)

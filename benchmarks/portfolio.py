@@ -2,6 +2,7 @@
 
     python benchmarks/portfolio.py collect DATA STORE    # fit a pool of configurations; resumable
     python benchmarks/portfolio.py choose DATA STORE     # order them greedily, check, and write the portfolio
+    python benchmarks/portfolio.py ablate DATA STORE     # what each learner adds to the blend of the whole pool
 
 DATA is the arena's folder of tables. Split 1 is used, so that split 0 stays free for reporting.
 """
@@ -145,13 +146,21 @@ def choose(data: Path, store: Path, names: list[str]) -> None:
         print(f"up to {most_rows or 'any number of'} rows, {check(band, 10 if most_rows else 6)}", flush=True)
 
 
+def ablate(data: Path, store: Path, names: list[str]) -> None:
+    tables, everything = [Results(data, store, name) for name in names], list(range(len(POOL)))
+    for learner in dict.fromkeys(entry["learner"] for entry in POOL):
+        others = [entry for entry in everything if POOL[entry]["learner"] != learner]
+        changes = np.array([table.log_error(others) - table.log_error(everything) for table in tables])
+        print(f"without {learner}: mean {np.exp(changes.mean()):.4f}, worst {np.exp(changes.max()):.3f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=["collect", "choose"])
+    parser.add_argument("step", choices=["collect", "choose", "ablate"])
     parser.add_argument("data", type=Path)
     parser.add_argument("store", type=Path)
     parser.add_argument("--datasets", nargs="+")
     arguments = parser.parse_args()
     manifest = pd.read_csv(arguments.data / "manifest.csv").query("suite != 'large'")
-    step = {"collect": collect, "choose": choose}[arguments.step]
+    step = {"collect": collect, "choose": choose, "ablate": ablate}[arguments.step]
     step(arguments.data, arguments.store, arguments.datasets or list(manifest.name))

@@ -143,7 +143,8 @@ class Search:
         ]
 
         def claim(family: Family) -> float:
-            spent = family.proposed * (family.expected_seconds(seconds) + 0.02) if self._timed else family.proposed
+            # A turn has a price of its own, or the quickest learner would fill the pool with near copies.
+            spent = family.proposed * (family.expected_seconds(seconds) + seconds / 4 if self._timed else 1)
             return (shares[family.learner.name] + EXPLORATION) / (spent + 1e-3)
 
         if not tunable:

@@ -102,6 +102,7 @@ def from_sklearn(
         tasks=tasks,
         description=description or " or ".join(type(estimator).__name__ for estimator in given),
         weighted=all(_takes_weights(_last_step(estimator)) or is_frozen(estimator) for estimator in given),
+        chooses=False,
         wants_source=inputs == "source",
         probabilities=classifier is None or classifier is regressor or hasattr(classifier, "predict_proba"),
         on_share=partial(_on_share, given) if all(map(_is_linear, given)) else None,

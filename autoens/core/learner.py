@@ -63,6 +63,7 @@ class Learner:
     tasks: tuple[TaskKind, ...] = TASK_KINDS
     description: str = ""
     weighted: bool = True  # whether it uses sample weights
+    chooses: bool = True  # whether its folds write to `job.chosen`, so that the refit must wait for them
     wants_source: bool = False  # whether it reads `rows.source`
     probabilities: bool = True  # False if it gives only labels, as certainties
     # For a linear model, whose parameters can be averaged: what keeps its penalty per row on a share of the rows.

@@ -25,6 +25,7 @@ class Attempt:
     plan: Plan
     allowance: float = math.inf  # the seconds after which a fit is asked to stop
     probation: int = 0  # this many folds must do well before the others start
+    refit_waits: bool = True  # to learn what the folds chose
     fits: dict[int, Fit] = field(default_factory=dict)
     ordered: set[int] = field(default_factory=set)
     status: Status | None = None  # None until it ends
@@ -46,10 +47,11 @@ class Attempt:
         return sorted(fit for fit in self.fits if fit < self.plan.n_folds)
 
     def next_fit(self) -> int | None:
-        """The next fit that can start now. A refit waits to learn what the folds chose."""
+        """The next fit that can start now."""
         if self.cause:
             return None
-        cleared = self.probation or (self.plan.n_fits if len(self.folds) == self.plan.n_folds else self.plan.n_folds)
+        refit_ready = not self.refit_waits or len(self.folds) == self.plan.n_folds
+        cleared = self.probation or (self.plan.n_fits if refit_ready else self.plan.n_folds)
         return next((fit for fit in range(cleared) if fit not in self.ordered), None)
 
     def chosen(self) -> dict[str, float]:

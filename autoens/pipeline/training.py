@@ -15,7 +15,7 @@ from autoens.core.learner import Deferred
 from autoens.core.run import Outcome, Run
 from autoens.engine.attempt import Attempt
 from autoens.engine.engine import Engine, Source, Timetable
-from autoens.engine.fit import Shared
+from autoens.engine.fit import LOG_TARGET, Candidate, Shared
 from autoens.engine.workers import Workers
 from autoens.metrics import Metric
 from autoens.pipeline.candidates import candidates_of
@@ -105,7 +105,7 @@ class Training:
         settings = self.settings
         if settings.recipe.search is None:
             fresh = [
-                resumed.get(candidate.name) or Attempt(candidate, self.plan)
+                resumed.get(candidate.name) or Attempt(candidate, self.plan, refit_waits=self._chooses(candidate))
                 for candidate in candidates_of(self.pairs, self.plan, settings)
             ]
             return self.menu(deque(fresh), timetable, slots)
@@ -122,6 +122,9 @@ class Training:
             resumed=deque(resumed.values()),
             on_release=self._release,
         )
+
+    def _chooses(self, candidate: Candidate) -> bool:
+        return self.learners[candidate.learner].chooses or LOG_TARGET in candidate.params
 
     def _on_fit(self, attempt: Attempt, fit: int) -> None:
         if self.journal:

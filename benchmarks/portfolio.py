@@ -40,7 +40,7 @@ PORTFOLIO = HERE.parent / "recipes" / "autoens_recipes" / "portfolio.json"
 POOL = json.loads((HERE / "portfolio_pool.json").read_text())
 SEARCHED = [learner.name for learner in load_recipe("default").learners]
 SMALL_ROWS = 2500
-EFFORT = 0.8  # what a fit gets from a budget of 15 s on two cores
+SMALL_EFFORT, EFFORT = 0.45, 0.9  # what a fit gets from a budget of 15 s on two cores
 OVERHEAD = 0.8  # each entry also costs a turn in the queue and time at prediction
 TEST_ROWS = 4000
 LENGTH = 16
@@ -65,10 +65,11 @@ def collect(data: Path, store: Path, names: list[str]) -> None:
     for name in names:
         plan, test = tasks(data, name)
         shared = Shared(plan, registry().learners, "squared")
+        effort = SMALL_EFFORT if len(plan.task) <= SMALL_ROWS else EFFORT
         for number, entry in enumerate(POOL):
             if not (path := path_of(store, name, entry)).exists():
                 params = entry["params"] | {LOG_TARGET: is_skewed(plan.task) and number % 2 > 0}
-                attempt = Attempt(Candidate(name, entry["learner"], params, number, EFFORT), plan)
+                attempt = Attempt(Candidate(name, entry["learner"], params, number, effort), plan)
                 shared.learners[entry["learner"]].fit.load()
                 started = time.process_time()
                 with threadpool_limits(1):

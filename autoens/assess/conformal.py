@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from autoens.core.rows import Array
-from autoens.core.task import Task
+from autoens.core.task import Task, some_of
 from autoens.models.uncertainty import Conformal, Difficulty, class_scores, difficulty_terms
 
 KEPT_QUANTILES = 2001
@@ -20,7 +20,7 @@ def calibrate(task: Task, predictions: Array) -> Conformal:
     if task.n_classes:
         scores, weight = class_scores(predictions)[np.arange(len(task)), task.y], task.weight
     else:
-        chosen = np.random.default_rng(0).permutation(len(task))[:MOST_ROWS]
+        chosen = some_of(len(task), MOST_ROWS)
         sample = task.take(chosen)
         count, weight = min(count, len(sample)), sample.weight
         scores, difficulty = _scaled_errors(sample, predictions[chosen, 0])

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from autoens.core.blend import Combiner, LevelOne
 from autoens.core.rows import Array
-from autoens.core.task import Task
+from autoens.core.task import Task, some_of
 from autoens.metrics import Metric
 from autoens.plans import splits
 
@@ -21,7 +21,7 @@ def learn_threshold(task: Task, probabilities: Array, metric: Metric) -> Array |
     """A factor for each class's probability, such that the largest product is the best answer for the metric."""
     if not (metric.wants_threshold and len(task)):
         return None
-    chosen = np.random.default_rng(0).permutation(len(task))[: max(THRESHOLD_ROWS // task.n_classes, 2000)]
+    chosen = some_of(len(task), max(THRESHOLD_ROWS // task.n_classes, 2000))
     task, probabilities = task.take(chosen), probabilities[chosen]
     # For many classes one power of the base rates is steadier than a free factor each.
     direction = np.array([0.0, 1.0]) if task.n_classes == 2 else -np.log(task.base_rate) / 3

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from autoens.core.rows import Array, Rows
-from autoens.core.task import TASK_KINDS, Task, TaskKind
+from autoens.core.task import TASK_KINDS, Task, TaskKind, some_of
 
 if TYPE_CHECKING:
     from autoens.metrics import Metric
@@ -34,7 +34,7 @@ class LevelOne:
     def sample(self, size: int) -> LevelOne:
         """At most `size` random rows, always the same."""
         count = len(self.task)
-        return self if count <= size else self.take(np.sort(np.random.default_rng(0).permutation(count)[:size]))
+        return self if count <= size else self.take(some_of(count, size))
 
     def of(self, candidates: Array) -> LevelOne:
         costs = None if self.costs is None else self.costs[candidates]

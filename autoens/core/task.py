@@ -15,6 +15,11 @@ TaskKind: TypeAlias = Literal["binary", "multiclass", "regression"]
 TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 
 
+def some_of(count: int, size: int, seed: int = 0) -> Array:
+    """At most `size` of `count` positions, at random and in order."""
+    return np.sort(np.random.default_rng(seed).choice(count, min(count, size), replace=False))
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     rows: Rows
@@ -74,9 +79,7 @@ class Task:
 
     def sample(self, size: int, seed: int = 0) -> Task:
         """At most `size` random rows."""
-        if len(self) <= size:
-            return self
-        return self.take(np.sort(np.random.default_rng(seed).choice(len(self), size, replace=False)))
+        return self if len(self) <= size else self.take(some_of(len(self), size, seed))
 
     @cached_property
     def fingerprint(self) -> str:

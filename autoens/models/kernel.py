@@ -13,6 +13,7 @@ from autoens.core.model import storable
 from autoens.core.rows import Array, Rows
 from autoens.models.compiled import affine, compiled, require
 from autoens.models.link import Link, linked
+from autoens.models.network import Embedding, embed
 
 # Of the distance d: exp(-d), (1 + d) exp(-d), exp(-d^2), and exp(-d) of the city-block distance.
 Shape: TypeAlias = Literal["laplace", "matern", "gaussian", "manhattan"]
@@ -60,10 +61,22 @@ def _similarities(point: Array, centers: Array, shape: int, out: Array) -> None:
 
 
 @compiled
-def _gram(points: Array, centers: Array, shape: int, lower: bool) -> Array:
-    out = np.zeros((len(points), centers.shape[1]), np.float32)
+def _summed(point: Array, centers: Array, shape: int, heights: Array, out: Array, spare: Array) -> None:
+    """The same for a sum of kernels, each of which has an equal share of the dimensions."""
+    size = len(point) // (len(heights) + 1)
+    _similarities(point[:size], centers, shape, out)
+    for part in range(len(heights)):
+        start, height = (part + 1) * size, heights[part]
+        _similarities(point[start : start + size], centers[start:], shape, spare[: len(out)])
+        for j in range(len(out)):
+            out[j] += height * spare[j]
+
+
+@compiled
+def _gram(points: Array, centers: Array, shape: int, heights: Array, lower: bool) -> Array:
+    out, spare = np.zeros((len(points), centers.shape[1]), np.float32), np.empty(centers.shape[1], np.float32)
     for row in range(len(points)):
-        _similarities(points[row], centers, shape, out[row, : row + 1 if lower else centers.shape[1]])
+        _summed(points[row], centers, shape, heights, out[row, : row + 1 if lower else len(spare)], spare)
     return out
 
 
@@ -76,9 +89,9 @@ def _dot(a: Array, b: Array) -> float:
 
 
 @compiled
-def _score(points: Array, cuts: Array, centers: Array, coefficients: Array, shape: int) -> Array:
+def _score(points: Array, cuts: Array, centers: Array, coefficients: Array, heights: Array, shape: int) -> Array:
     scores, near = np.empty((len(points), coefficients.shape[1])), np.empty(centers.shape[2], np.float32)
-    cells = np.zeros(len(points), np.int64)
+    cells, spare = np.zeros(len(points), np.int64), np.empty_like(near)
     for row in range(len(points)):
         while cells[row] < len(cuts):
             cut = cuts[cells[row]]
@@ -86,7 +99,7 @@ def _score(points: Array, cuts: Array, centers: Array, coefficients: Array, shap
     for cell in range(len(centers)):  # cell by cell, so that its centres stay in cache
         for row in range(len(points)):
             if cells[row] - len(cuts) == cell:
-                _similarities(points[row], centers[cell], shape, near)
+                _summed(points[row], centers[cell], shape, heights, near, spare)
                 for j in range(coefficients.shape[1]):
                     scores[row, j] = _dot(near, coefficients[cell, j])
     return scores
@@ -99,10 +112,10 @@ def padded(matrix: Array) -> Array:
     return out
 
 
-def gram(points: Array, centers: Array | None, shape: Shape) -> Array:
+def gram(points: Array, centers: Array | None, shape: Shape, heights: tuple[float, ...] = ()) -> Array:
     """Points x centres similarities; without centres, the lower triangle of the points' own."""
     columns = np.ascontiguousarray(padded(points if centers is None else centers).T)
-    return _gram(padded(points), columns, SHAPES.index(shape), centers is None)
+    return _gram(padded(points), columns, SHAPES.index(shape), np.array(heights, F), centers is None)
 
 
 @storable("kernel")
@@ -110,33 +123,42 @@ def gram(points: Array, centers: Array | None, shape: Shape) -> Array:
 class Kernel:
     """Hyperplanes part the space into cells, each with its own centres. With no cuts there is one cell."""
 
-    projection: Array  # `rows.dense` columns x dimensions, bandwidth included; or one factor per column
+    projection: Array  # inputs x dimensions, bandwidth included; or one factor per input
     cuts: Array  # a complete binary tree in level order; each row is a normal, then its offset
     centers: Array  # cells x centres x dimensions
     coefficients: Array  # cells x centres x scores
     bias: Array
     shape: Shape
     link: Link
+    # Of any further kernels, added to the first. Each kernel has its own run of dimensions, a multiple of four.
+    heights: tuple[float, ...] = ()
+    curves: Embedding | None = None  # the inputs are `rows.dense`, then these
 
     @property
     def cost(self) -> float:
         _, count, dimensions = self.centers.shape
-        return count * (0.6 + 0.07 * dimensions + 0.05 * len(self.bias)) + 0.05 * self.projection.size
+        return (
+            count * (0.6 * (1 + len(self.heights)) + 0.07 * dimensions + 0.05 * len(self.bias))
+            + 0.05 * self.projection.size
+        )
 
     @cached_property
     def _packed(self) -> tuple[Array, tuple[Array, ...]]:
         cells, count, dimensions = self.centers.shape
         require(self.cuts.shape == (cells - 1, dimensions + 1) and self.projection.shape[-1] == dimensions, "kernel")
         require(self.coefficients.shape[:2] == (cells, count), "kernel")
+        require(not self.heights or dimensions % (4 * len(self.heights) + 4) == 0, "kernel")
         cuts = np.hstack([padded(self.cuts[:, :-1]), self.cuts[:, -1:]], dtype=np.float32)
         by_cell = (padded(self.centers), self.coefficients)
-        return padded(self.projection), (cuts, *(np.array(part.swapaxes(1, 2), F, order="C") for part in by_cell))
+        by_column = (np.array(part.swapaxes(1, 2), F, order="C") for part in by_cell)
+        return padded(self.projection), (cuts, *by_column, np.array(self.heights, F))
 
     def predict(self, rows: Rows) -> Array:
         projection, arrays = self._packed
-        require(len(self.projection) == rows.dense.shape[1], "kernel")
+        inputs = rows.dense if self.curves is None else embed(rows.dense, self.curves.places(rows), self.curves.table)
+        require(len(self.projection) == inputs.shape[1], "kernel")
         if projection.ndim == 1:
-            points = padded(rows.dense) * projection
+            points = padded(inputs) * projection
         else:
-            points = affine(rows.dense, projection, np.zeros(projection.shape[1], np.float32))
+            points = affine(inputs, projection, np.zeros(projection.shape[1], np.float32))
         return linked(_score(points, *arrays, SHAPES.index(self.shape)) + self.bias, self.link)

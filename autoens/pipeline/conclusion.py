@@ -19,6 +19,7 @@ from autoens.core.ensemble import Ensemble
 from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.insights import Insights
 from autoens.core.rows import Array
+from autoens.core.task import some_of
 from autoens.core.waiting import by
 from autoens.engine.attempt import Attempt, level_one
 from autoens.models.uncertainty import Conformal
@@ -65,7 +66,7 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema) -> Con
     among = np.flatnonzero(~np.isnan(attempts[0].held_out[:, 0]))
     most = min(MOST_ROWS, max(MOST_CELLS // plan.task.width, FEWEST_ROWS))
     if settings.assess and len(among) > most:
-        among = np.sort(np.random.default_rng(0).choice(among, most, replace=False))
+        among = among[some_of(len(among), most)]
     level = level_one(attempts, training.metric, settings.recipe.combiner.options, among)
     combiner, notes = combiner_for(settings, attempts), []
     deadline = max(run.deadline - 0.35, time.time() + 0.3) if (run.budget or 0) >= 5 else math.inf

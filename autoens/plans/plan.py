@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autoens.core.rows import Array
-from autoens.core.task import Task
+from autoens.core.task import Task, some_of
 from autoens.plans import splits
 from autoens.plans.splits import Split
 
@@ -85,5 +85,5 @@ class Plan:
         """The same as tasks, with at most `most` rows to learn from."""
         train, valid = self.rows(fit, repeat, subset)
         if most is not None and most < len(train):
-            train = np.sort(np.random.default_rng(seed).choice(train, most, replace=False))
+            train = np.sort(train[some_of(len(train), most, seed)])
         return self.task.take(train), None if valid is None else self.task.take(valid)

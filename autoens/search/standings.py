@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from collections import Counter
 
-import numpy as np
-
 from autoens.combine.pool import pool
 from autoens.core.rows import Array
 from autoens.core.stopping import row_losses
+from autoens.core.task import some_of
 from autoens.engine.attempt import Attempt, level_one
 from autoens.metrics import Metric
 from autoens.plans.plan import Plan
@@ -22,8 +21,7 @@ FEWEST_BEFORE_STOPPING = 12
 class Standings:
     def __init__(self, plan: Plan, metric: Metric) -> None:
         self.metric = metric
-        count = len(plan.predicted)
-        self.among = np.sort(np.random.default_rng(0).permutation(count)[: max(MOST_CELLS // plan.task.width, 1500)])
+        self.among = some_of(len(plan.predicted), max(MOST_CELLS // plan.task.width, 1500))
         self.sample = plan.task.take(plan.predicted[self.among])
         self.weights: dict[Attempt, float] = {}
         self.score = math.nan

@@ -23,7 +23,7 @@ from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.rows import Array
 from autoens.store.codec import Encoder, decode
 
-FORMAT = 1
+FORMAT = 2
 MOST_UNPACKED_BYTES = 16 * 2**30
 
 

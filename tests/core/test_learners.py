@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import quick
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import HuberRegressor, LogisticRegression
 
 import autoens
 from autoens.registry import registry
 from autoens.testing import check_learner
+from autoens_plugins.kernel.leave_one_out import OFFSET, LeaveOneOut
 
 BUILT_IN = sorted(set(registry().learners) - set(registry().third_party_learners))
 
@@ -57,6 +59,46 @@ def test_kernel_learns_which_direction_matters():
     text = 'learners = [{ name = "kernel", params = { diagonal = false, iterations = %d } }]'
     plain, learned = (quick(autoens.AutoEnsRegressor, text % count).fit(X, y).cv_score_ for count in (1, 4))
     assert learned < 0.5 * plain
+
+
+def test_a_sum_of_kernels_finds_fine_detail_in_two_columns_beside_a_trend_in_the_others():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(3000, 10))
+    terrain = sum(np.sin(pitch * X[:, 0] + 1) * np.sin(pitch * X[:, 1] + 1) for pitch in (3, 6, 11))
+    y = terrain + X[:, 2:].sum(axis=1) + 0.1 * rng.normal(size=3000)
+    text = 'learners = [{ name = "kernel-sum", effort = 2, params = { kernels = %d } }]\n[plan]\nholdout = 0.3'
+    one, three = (quick(autoens.AutoEnsRegressor, text % count).fit(X, y).cv_score_ for count in (1, 3))
+    assert three < min(0.9 * one, 0.15)
+
+
+@pytest.mark.parametrize("shape", ["laplace", "matern"])
+def test_leave_one_out_gradients_match_refitting_without_each_row(shape):
+    rng = np.random.default_rng(0)
+    points, targets, weight = rng.normal(size=(2, 30, 3)), rng.normal(size=(30, 2)), rng.uniform(0.5, 2, 30)
+    logs = np.log([1.0, 0.4, 0.2])  # two heights and the ridge
+
+    def log_error(points, logs):
+        distances = np.array([cdist(own, own) for own in points])
+        kernels = np.exp(-distances) * (1 + distances * (shape == "matern"))
+        matrix = np.tensordot(np.exp(logs[:2]), kernels, 1) + OFFSET + np.diag(np.exp(logs[2]) / weight)
+        errors = [
+            targets[row] - matrix[row, rest] @ np.linalg.solve(matrix[np.ix_(rest, rest)], targets[rest])
+            for row, rest in enumerate(~np.eye(30, dtype=bool))
+        ]
+        return 30 * np.log(weight @ np.square(errors).sum(axis=1))
+
+    by_points, *by_logs = LeaveOneOut(shape, robust=False).gradients(points, np.exp(logs[:2]), 0.2, targets, weight)
+    for _ in range(3):
+        move, grow = 1e-5 * rng.normal(size=points.shape), 1e-5 * rng.normal(size=3)
+        change = (log_error(points + move, logs + grow) - log_error(points - move, logs - grow)) / 2
+        assert np.vdot(by_points, move) + np.hstack(by_logs) @ grow == pytest.approx(change, rel=0.03)
+
+
+def test_a_booster_learns_from_a_column_that_is_rarely_set():
+    rare = np.arange(200) % 16 == 0
+    X = np.column_stack([rare, np.random.default_rng(0).normal(size=200)])
+    model = quick(text='learners = [{ name = "lightgbm", params = { min_data_in_leaf = 3 } }]').fit(X, rare)
+    assert model.cv_score_ > 0.95
 
 
 def test_network_embeddings_fit_a_jagged_curve():

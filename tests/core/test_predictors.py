@@ -126,6 +126,21 @@ def test_kernel(shape):
     assert_matches(model, rows, np.where(points @ cut[:, :5].T > cut[0, 5], by_cell[1], by_cell[0]), 1e-4)
 
 
+def test_a_sum_of_kernels_on_a_curve():
+    rng, (_, rows) = np.random.default_rng(0), rounds_for(0, 0, 300)
+    knots, table = np.float32([[-1, 0, 1]]), np.float32([[0], [2], [-1], [1], [0]])
+    curves = autoens.Embedding(np.array([1]), knots, np.array([0, 4]), table)
+    projection = rng.normal(size=(rows.dense.shape[1] + 1, 8)).astype(np.float32) / 4
+    centers, coefficients = rng.normal(size=(1, 50, 8)), rng.normal(size=(1, 50, 1))
+    model = autoens.Kernel(
+        projection, np.zeros((0, 9)), centers, coefficients, np.zeros(1), "laplace", "identity", (0.3,), curves
+    )
+    curved = np.nan_to_num(np.interp(rows.values[:, 1], knots[0], table[1:4, 0]))
+    points = np.column_stack([rows.dense, curved]) @ projection
+    first, second = (np.exp(-cdist(points[:, own], centers[0][:, own])) for own in (slice(4), slice(4, 8)))
+    assert_matches(model, rows, (first + 0.3 * second) @ coefficients[0], 1e-4)
+
+
 def test_network():
     rng, (_, rows) = np.random.default_rng(0), rounds_for(0, 0, 300)
     knots, table = np.float32([[-1, -0.5, 0.25, 1]]), rng.normal(size=(10, 2)).astype(np.float32)

@@ -209,6 +209,13 @@ def test_ambiguous_dates_get_a_message():
         alone(DAYS).schema.encode(pd.DataFrame({"a": ["01/02/2024"]}))
 
 
+def test_a_frame_whose_dates_have_the_other_order_than_training_is_not_half_misread():
+    schema = alone(["25/01/2024", "03/02/2024", "14/04/2024"]).schema
+    with pytest.raises(AutoEnsError, match="'02/03/2024' could be day or month first"):
+        schema.encode(pd.DataFrame({"a": ["01/25/2024", "02/03/2024"]}))
+    assert_array_equal(schema.encode(pd.DataFrame({"a": ["01/25/2024", "01/26/2024"]})).values[:, 0], [0, 1])
+
+
 def test_categories_are_ranked_by_frequency_and_na_survives():
     schema = alone(["NA", "NA", "NA", "None", "None", "", "US", "DE"]).schema
     found = schema.encode(pd.DataFrame({"a": ["na", "None", None, "DE", "US", "FR"]})).values[:, 0]

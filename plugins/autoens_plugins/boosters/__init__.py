@@ -18,9 +18,10 @@ LIGHTGBM = {
     "lambda_l2": 1.0,
     "extra_trees": False,
     "cat_smooth": 20.0,
+    "max_bin": 255,
     "rounds": 3000,
 }
-ENGINEERED = LIGHTGBM | {"pairs": 16, "crosses": 30, "integers_as_categories": True, "linear": False}
+ENGINEERED = LIGHTGBM | {"pairs": 16, "crosses": 30, "integers_as_categories": True, "linear": False, "ordered": True}
 XGBOOST = {
     "learning_rate": 0.04,
     "max_depth": 5,
@@ -42,6 +43,7 @@ def lightgbm_space(trial: BaseTrial) -> dict[str, Any]:
         "lambda_l2": trial.suggest_float("lambda_l2", 0.01, 30, log=True),
         "extra_trees": trial.suggest_categorical("extra_trees", [False, True]),
         "cat_smooth": trial.suggest_float("cat_smooth", 3, 100, log=True),
+        "max_bin": trial.suggest_categorical("max_bin", [31, 63, 255]),
     }
 
 
@@ -51,6 +53,7 @@ def engineered_space(trial: BaseTrial) -> dict[str, Any]:
         "crosses": trial.suggest_int("crosses", 0, 60),
         "integers_as_categories": trial.suggest_categorical("integers_as_categories", [False, True]),
         "linear": trial.suggest_categorical("linear", [False, True]),
+        "ordered": trial.suggest_categorical("ordered", [False, True]),
     }
 
 

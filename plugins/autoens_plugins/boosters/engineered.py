@@ -16,7 +16,7 @@ from autoens import Array, FeaturedTrees, Features, Job, Linear, Task, Trees
 from autoens_plugins.boosters.lightgbm import boost
 from autoens_plugins.linear.fit import ridge
 
-PARTS = 8
+PARTS = 16
 SMOOTHING = 4.0  # rows' worth of the overall mean in each target mean
 MANY_LEVELS = 60
 PROBE_ROWS = 4000
@@ -33,19 +33,22 @@ def fit(job: Job) -> FeaturedTrees:
 def engineer(job: Job) -> tuple[Features, Array]:
     """The features for new rows, and their values for the training rows."""
     train, rng = job.train, np.random.default_rng(job.seed)
-    part = rng.permutation(train.units.max() + 1)[train.units] % PARTS
     interactions = _interactions(job)
     pairs, factors = _arithmetic(train, interactions, job.params["pairs"] * 3 // max(train.n_classes, 3))
     keys = _keys(job, interactions, rng)
     features, slots = Features.for_rows(train.rows, pairs, factors, keys)
-    facts, unseen_facts = _facts(train, slots, len(features.hashes), part)
+    facts, unseen_facts = _facts(train, slots, len(features.hashes), job.params["ordered"], rng)
     features = replace(features, facts=facts)
     derived = features.derive(train.rows)
     derived[:, derived.shape[1] - unseen_facts.shape[1] :] = unseen_facts
     if job.params["linear"] or train.rows.words is not None:
-        linear, opinions = _linear(train, part % 4)
+        linear, opinions = _linear(train, _parts(train, rng) % 4)
         features, derived = replace(features, linear=linear), np.hstack([derived, opinions], dtype=np.float32)
     return features, derived
+
+
+def _parts(train: Task, rng: np.random.Generator) -> Array:
+    return rng.integers(PARTS, size=train.units.max() + 1)[train.units]
 
 
 def _interactions(job: Job) -> list[tuple[int, int]]:
@@ -103,8 +106,12 @@ def _keys(job: Job, interactions: list[tuple[int, int]], rng: np.random.Generato
     return np.array([(*key, -1, -1)[:3] for key in keys], np.int32).reshape(-1, 3)
 
 
-def _facts(train: Task, slots: Array, size: int, part: Array) -> tuple[Array, Array]:
-    """Each slot's count and shrunken target means; and the same for each training row, leaving out its own part."""
+def _facts(train: Task, slots: Array, size: int, ordered: bool, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Each slot's count and shrunken target means; and the same for each training row, from the other parts.
+
+    A mean that lacks only the row's own part still hints at that part's labels. `ordered` uses only the earlier parts,
+    as CatBoost does (Prokhorenkova et al. 2018). Each key has its own parts, so that their noise averages out.
+    """
     if train.n_classes:
         targets = train.targets[
             :, np.argsort(-train.base_rate)[: min(train.n_classes - (train.n_classes == 2), MOST_MEANS)]
@@ -117,11 +124,12 @@ def _facts(train: Task, slots: Array, size: int, part: Array) -> tuple[Array, Ar
     unseen = np.empty((len(train), len(slots), facts.shape[1]), np.float32)
     for key, slot in enumerate(slots):
         low, span = slot.min(), np.ptp(slot) + 1
-        local, cell = slot - low, (slot - low) * PARTS + part
+        local, cell = slot - low, (slot - low) * PARTS + _parts(train, rng)
 
         def sums(values: Array, local: Array = local, cell: Array = cell, span: int = span) -> tuple[Array, Array]:
+            own = np.bincount(cell, values, span * PARTS).reshape(span, PARTS)
             total = np.bincount(local, values, span)
-            return total, total[local] - np.bincount(cell, values, span * PARTS)[cell]
+            return total, ((own.cumsum(axis=1) if ordered else total[:, None]) - own).ravel()[cell]
 
         count, (mass, other_mass) = np.bincount(local, minlength=span), sums(weight)
         facts[low : low + span, 0], unseen[:, key, 0] = np.log1p(count), np.log(count[local]).astype(np.float16)

@@ -76,19 +76,19 @@ def _closeness(job: Job, train: Array) -> Array:
 
 
 def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int], share: float) -> Trees:
-    bins = 255 if train.shape[1] < 60 else 63
+    bins = job.params["max_bin"] if train.shape[1] < 60 else min(job.params["max_bin"], 63)
     rounds = Rounds(
         job, seconds_per_round(job, train, bins, categories), share, 2.5e-8 * train.size * (len(train) > 5000)
     )
     params: dict[str, Any] = {name: job.params[name] for name in LIGHTGBM if name != "rounds"} | QUIET
     params |= {
-        "learning_rate": rounds.rate,
+        "learning_rate": rounds.rising_rate(0),
         "seed": job.seed,
         "bagging_freq": 0 if len(train) < 20 else 1 if len(train) < 5000 else 3,
         "max_bin": bins,
         "min_data_in_bin": 1 if len(train) < 200 else 3,
         "min_data_in_leaf": max(1, min(job.params["min_data_in_leaf"], len(train) // 8)),
-        "bin_construct_sample_cnt": 30_000,
+        "bin_construct_sample_cnt": 10_000,
         "max_cat_to_onehot": 8,
         "min_data_per_group": 20,
         "boost_from_average": False,
@@ -106,7 +106,7 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
         weight=weight,
         init_score=rounds.start(len(train)),
         categorical_feature=list(categories),
-        params=QUIET,
+        params=params,  # a Booster does not pass those for binning on to its Dataset
     )
     booster = lightgbm.Booster(params, data)
     if valid is not None:
@@ -124,6 +124,8 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
         grown.append(booster.current_iteration())  # a round that finds no split adds no tree
         if rounds.due(done):
             booster.eval_valid(observe)
+        if done % rounds.stride == 0 and rounds.rising_rate(done) != rounds.rising_rate(0):
+            booster.reset_parameter({"learning_rate": rounds.rising_rate(done)})
     return to_trees(booster.model_to_string(num_iteration=max(grown[rounds.best], 1)), rounds)
 
 

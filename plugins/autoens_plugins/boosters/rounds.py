@@ -11,6 +11,7 @@ from autoens import Array, Job, link_for, linked
 
 TOTAL_RATE = 22.0  # rounds x learning rate that most tables need
 FASTEST_RATE = 0.3
+FIRST_SHARE = 0.3  # of a hurried rate
 
 
 @dataclass
@@ -40,8 +41,14 @@ class Rounds:
         if job.valid is None:
             self.most = int(job.chosen.get("rounds", min(self.most, TOTAL_RATE / 2 / self.rate)))
             self.rate = job.chosen.get("rate", self.rate)
+        self.planned = job.chosen.get("planned", self.most)
         self.stride = int(np.clip(0.3 / self.rate, 2, 10))
         self.best = 1
+
+    def rising_rate(self, done: int) -> float:
+        """A hurried rate starts low and rises to keep its mean, which spares the tables that need few rounds."""
+        first = min(max(self.job.params["learning_rate"], FIRST_SHARE * self.rate), self.rate)
+        return min(first + 2 * (self.rate - first) * done / self.planned, max(1.2 * FASTEST_RATE, self.rate))
 
     @property
     def labels(self) -> Array:
@@ -68,7 +75,7 @@ class Rounds:
             predictions = np.hstack([1 - predictions, predictions])
         if self.job.stopper.improved(done, predictions):
             self.best = done
-            self.job.chosen |= {"rounds": done, "rate": self.rate}
+            self.job.chosen |= {"rounds": done, "rate": self.rate, "planned": self.planned}
 
     def enough(self, done: int) -> bool:
         if self.job.valid is None:

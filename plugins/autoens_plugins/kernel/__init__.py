@@ -1,4 +1,4 @@
-"""A kernel machine that learns its own metric."""
+"""Kernel machines that learn their own metrics."""
 
 from __future__ import annotations
 
@@ -10,6 +10,15 @@ if TYPE_CHECKING:
     from optuna.trial import BaseTrial
 
 DEFAULTS = {"shape": "laplace", "reach": 3.0, "ridge": 0.05, "power": 0.4, "diagonal": True, "iterations": 4}
+SUMMED = {
+    "shape": "laplace",
+    "kernels": 2,
+    "turned": True,
+    "curves": True,
+    "prior": 5.0,
+    "learning_rate": 0.2,
+    "steps": 300,
+}
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
@@ -22,7 +31,23 @@ def space(trial: BaseTrial) -> dict[str, Any]:
     }
 
 
+def summed_space(trial: BaseTrial) -> dict[str, Any]:
+    return {
+        "shape": trial.suggest_categorical("shape", ["laplace", "matern"]),
+        "kernels": trial.suggest_int("kernels", 1, 4),
+        "turned": trial.suggest_categorical("turned", [False, True]),
+        "curves": trial.suggest_categorical("curves", [False, True]),
+        "prior": trial.suggest_float("prior", 0.5, 100, log=True),
+        "learning_rate": trial.suggest_float("learning_rate", 0.05, 0.3, log=True),
+    }
+
+
 @autoens.hookimpl
 def autoens_learners() -> list[autoens.Learner]:
-    fit = autoens.Deferred(f"{__name__}.fit:fit")
-    return [autoens.Learner("kernel", fit, space, DEFAULTS, description="Kernel ridge with a learned metric")]
+    return [
+        autoens.Learner(name, autoens.Deferred(f"{__name__}.{module}:fit"), own_space, defaults, description=words)
+        for name, module, own_space, defaults, words in (
+            ("kernel", "recursive", space, DEFAULTS, "Kernel ridge with a learned metric"),
+            ("kernel-sum", "summed", summed_space, SUMMED, "A sum of kernels, each with its own learned metric"),
+        )
+    ]

@@ -18,6 +18,7 @@ DEFAULTS = {
     "weight_decay": 1.0,
     "dropout": 0.05,
     "epochs": 60,
+    "robust": False,
 }
 
 
@@ -31,6 +32,7 @@ def space(trial: BaseTrial) -> dict[str, Any]:
         "weight_decay": trial.suggest_float("weight_decay", 0.05, 10, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.4),
         "epochs": trial.suggest_int("epochs", 15, 200, log=True),
+        "robust": trial.suggest_categorical("robust", [False, True]),
     }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from autoens import Array, Job, Network, link_for, softmax
 from autoens_plugins.network.layers import Layers
-from autoens_plugins.network.optimiser import WIDEST_ROTATED, F
+from autoens_plugins.network.optimiser import WIDEST_ROTATED, F, softened
 
 CHECKS = 10
 PATIENCE = 3
@@ -65,6 +65,8 @@ def fit(job: Job) -> Network:
         delta -= targets[index]
         if job.loss == "absolute":
             delta = np.clip(10 * delta, -1, 1)
+        elif params["robust"] and not train.n_classes:
+            delta = softened(delta)
         rate = params["learning_rate"] * min(step / steps / WARM_UP, 1) * (1 - (step - 1) / steps)
         layers.backward(signals, spots, delta * weight[index], step, rate)
         over = step >= last or (step % 8 == 0 and job.clock.expired())

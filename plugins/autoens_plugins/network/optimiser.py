@@ -17,6 +17,7 @@ F = np.float32
 MOMENTUM, MEMORY = 0.9, 0.98
 AVERAGED_SHARE = 0.2  # of the steps so far
 WIDEST_ROTATED = 400
+SOFT_FROM = 2.5  # mean absolute errors
 
 compiled: Callable[[Any], Any] = njit(cache=True, fastmath=True, error_model="numpy")
 
@@ -39,13 +40,18 @@ def _descend(value: Array, direction: Array, average: Array, rate: float, decay:
         average[at] += F(blend) * (value[at] - average[at])
 
 
+def softened(errors: Array) -> Array:
+    """The slopes of a pseudo-Huber loss, under which errors far above the usual count for less."""
+    return errors / np.sqrt(1 + np.square(errors / (SOFT_FROM * np.abs(errors).mean() + F(1e-12))))
+
+
 class Parameter:
     """An array that is learned, with a running average of its values, which predicts better than the latest."""
 
-    def __init__(self, value: Array, rotated: bool = False) -> None:
+    def __init__(self, value: Array, rotated: bool = False, speed: float = 1.0) -> None:
         self.value = np.ascontiguousarray(value, F)
         self.average = self.value.copy()
-        self.decay = 0.0
+        self.speed, self.decay = speed, 0.0
         self._flat = (self.value.reshape(-1), self.average.reshape(-1))
         self._mean, self._square = np.zeros((2, value.size), F)
         self._rotated = rotated and len(value) <= WIDEST_ROTATED
@@ -64,7 +70,8 @@ class Parameter:
         if self._basis is not None:
             direction = self._basis @ direction
         value, average = self._flat
-        _descend(value, direction.reshape(-1), average, rate, self.decay, min(1.0, 1 / (AVERAGED_SHARE * step)))
+        blend = min(1.0, 1 / (AVERAGED_SHARE * step))
+        _descend(value, direction.reshape(-1), average, self.speed * rate, self.decay, blend)
 
     def _turn(self) -> None:
         """Move to the new eigenbasis, carrying the moments along."""

@@ -62,6 +62,8 @@ def cases():
             X,
             two,
         )
+    summed = 'learners = [{ name = "kernel-sum", params = { steps = 5 } }]\nplan = { folds = 2, refit = true }'
+    yield "kernel-sum", autoens.AutoEnsClassifier, Recipe.model_validate(tomllib.loads(summed)), X, three
     yield "blending", autoens.AutoEnsRegressor, linear("blending"), X, y
     yield "subsemble", autoens.AutoEnsRegressor, linear("subsemble"), X, y
     yield "supervised", autoens.AutoEnsRegressor, linear("supervised-subsemble"), *table(1500, seed=0)

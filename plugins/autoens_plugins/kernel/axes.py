@@ -1,0 +1,22 @@
+"""The few directions that hold most of a matrix."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from autoens import Array
+
+MOST_DIMENSIONS = 48
+PROBES = 80
+
+
+def leading_axes(vectors: Array) -> tuple[Array, Array]:
+    """The eigenvalues of the rows' summed outer products, largest first, and their eigenvectors as columns."""
+    if vectors.shape[1] > 2 * MOST_DIMENSIONS:  # find the leading ones without the whole matrix
+        probes = vectors[:: max(1, len(vectors) // PROBES)][:PROBES]
+        basis = np.linalg.qr(vectors.T @ (vectors @ probes.T))[0]
+        vectors = vectors @ basis
+    else:
+        basis = np.eye(vectors.shape[1], dtype=np.float32)
+    values, axes = np.linalg.eigh((vectors.T @ vectors).astype(float))
+    return np.maximum(values[::-1], 0), basis @ axes[:, ::-1]

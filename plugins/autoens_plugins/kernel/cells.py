@@ -1,0 +1,80 @@
+"""Kernel ridge regression on the cells of a partition, as in xRFM (Beaglehole et al. 2025).
+
+Time then grows with the rows, and not with their cube.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from autoens import Array, Kernel, gram
+
+OVERLAP = 0.06  # each side of a cut also learns from this share of the rows beyond it
+LARGEST_CELL = 4500
+SMALLEST_CELL = 700
+MOST_ROWS = 100_000
+F = np.float32
+
+
+def seconds_to_solve(count: float, width: int) -> float:
+    return 4.8e-12 * count**3 + count**2 * (1.0e-9 + 3e-11 * width)
+
+
+def affordable_cells(count: int, width: int, seconds: float) -> tuple[int, int]:
+    """How many of the rows to use, and how often to halve them."""
+    count, depth = min(count, MOST_ROWS), 0
+    while True:
+        cell = count * (0.5 + OVERLAP) ** depth
+        if count <= 500 or (cell <= LARGEST_CELL and 2**depth * seconds_to_solve(cell, width) <= seconds):
+            return count, depth
+        count, depth = (count, depth + 1) if cell > SMALLEST_CELL * 1.8 else (int(0.85 * count), 0)
+
+
+def fit_cells(
+    projection: Array,
+    points: Array,
+    targets: Array,
+    ridges: Array,
+    shape: Any,
+    partition: tuple[Array, Array],
+    expired: Callable[[], bool],
+    heights: tuple[float, ...] = (),
+) -> Kernel:
+    """A model of the targets at the projected points. Raises TimeoutError if time is up between two cells."""
+    (cuts, cells), ridges = partition, np.minimum(ridges, 1e6).astype(F)
+    coefficients = np.zeros((*cells.shape, targets.shape[1]), F)
+    for index, cell in enumerate(cells):
+        if index and expired():
+            raise TimeoutError
+        for boost in (1, 10, 100, 1e4):  # single precision may fail to factorise
+            lower = gram(points[cell], None, shape, heights)
+            lower[np.diag_indices_from(lower)] += boost * ridges[cell]
+            factor, failed = lapack.spotrf(lower.T, lower=False, overwrite_a=True, clean=False)
+            if not failed:
+                coefficients[index] = lapack.spotrs(factor, targets[cell], lower=False)[0]
+                break
+    return Kernel(projection, cuts, points[cells], coefficients, np.zeros(targets.shape[1]), shape, "identity", heights)
+
+
+def halved(points: Array, depth: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Halve the rows `depth` times along their longest axis. Returns the cuts, and cells x rows."""
+    cuts, cells = [], [np.arange(len(points))]
+    for _ in range(depth):
+        halves = []
+        for cell in cells:
+            sample = points[rng.choice(cell, 1000)]
+            sample = sample - sample.mean(axis=0)
+            normal = rng.standard_normal((points.shape[1],), F)
+            for _ in range(4):  # left unconverged, so that folds cut in different places
+                normal = sample.T @ (sample @ normal)
+                normal /= np.linalg.norm(normal) + F(1e-30)
+            heights = points[cell] @ normal
+            order, size = np.argsort(heights), int(np.ceil(len(cell) * (0.5 + OVERLAP)))
+            cuts.append(np.append(normal, np.median(heights)))
+            halves += [cell[order[:size]], cell[order[-size:]]]
+        cells = halves
+    return np.array(cuts, F).reshape(len(cuts), points.shape[1] + 1), np.array(cells)

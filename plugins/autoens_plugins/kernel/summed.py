@@ -1,0 +1,96 @@
+"""A sum of kernels, each with its own metric, learned by gradient descent on the leave-one-out error.
+
+One kernel can then follow the broad trend in many columns while another follows fine detail in a few, such as a place
+or a date. Detail shows only among close rows, so most batches are the neighbours of a random row.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from autoens import Job, Kernel, Task, embed
+from autoens_plugins.kernel.axes import MOST_DIMENSIONS
+from autoens_plugins.kernel.cells import F, affordable_cells, fit_cells, halved, seconds_to_solve
+from autoens_plugins.kernel.geometry import Geometry
+from autoens_plugins.kernel.leave_one_out import LeaveOneOut
+from autoens_plugins.kernel.scores import centred, finish
+
+LARGEST_BATCH, SMALLEST_BATCH = 640, 128
+ENOUGH_STEPS = 60  # batches shrink before there are fewer
+BOLD_STEPS = 20  # later ones shrink, or the noise of small batches would carry the metric away
+MOST_CELLS_SEARCHED = 500_000  # for a batch of neighbours
+FEWEST_GROUPS = 200
+FALLBACK_ROWS = 700
+SOLVING_SHARE = 0.45  # of the effort
+
+
+def schedule(job: Job, count: int, seconds: float) -> tuple[int, int]:
+    """The batch size and the number of steps."""
+    kernels, width = job.params["kernels"], job.train.rows.layout.dense_width
+
+    def steps_of(size: int) -> int:
+        per_kernel = size * (size * (6e-9 + 6e-11 * width) + 2e-8 * width)
+        return int(seconds / (5e-4 + 5e-11 * size**3 + kernels * per_kernel))
+
+    batch = min(count, LARGEST_BATCH)
+    while batch > SMALLEST_BATCH and steps_of(batch) < ENOUGH_STEPS:
+        batch = int(0.9 * batch)
+    return batch, max(1, min(steps_of(batch), job.params["steps"], ENOUGH_STEPS + count // 10))
+
+
+def learn_geometry(job: Job, task: Task, seconds: float, rng: np.random.Generator) -> Geometry:
+    geometry = Geometry(task.rows, job.params, rng)
+    loss = LeaveOneOut(job.params["shape"], robust=not task.n_classes)
+    dense, places = task.rows.dense, geometry.waves.blank.places(task.rows)
+    targets, weight = centred(task, job.train), task.relative_weight.astype(F)
+    # A row left out would be given away by the others of its group.
+    pool = np.unique(task.units, return_index=True)[1]
+    pool = pool if len(pool) >= FEWEST_GROUPS else np.arange(len(task))
+    size, steps = schedule(job, len(pool), seconds)
+    searched = min(len(pool), MOST_CELLS_SEARCHED // dense.shape[1])
+    prior = job.params["prior"] * size / len(pool)
+    for step in range(1, steps + 1):
+        if searched > 2 * size and step > 3 and step % 4:
+            among = rng.choice(pool, int(size * (searched / size) ** rng.uniform(0.5, 1)), replace=False)
+            batch = among[np.argpartition(geometry.distances(dense[among]), size)[:size]]
+        else:
+            batch = rng.choice(pool, size, replace=False)
+        points = geometry.points(dense[batch], places[batch])
+        try:
+            gradients = loss.gradients(points, geometry.heights, geometry.ridge, targets[batch], weight[batch])
+        except np.linalg.LinAlgError:
+            geometry.raise_ridge()
+        else:
+            pace = min(1, 2 * (1 - (step - 1) / steps)) * min(1, BOLD_STEPS / step) ** 0.5
+            geometry.update(*gradients, places[batch], prior, step, pace)
+        if job.clock.expired():
+            break
+    return geometry
+
+
+def fit(job: Job) -> Kernel:
+    rng, effort, params = np.random.default_rng(job.seed), job.effort or 10.0, job.params
+    width = params["kernels"] * (min(job.train.rows.layout.dense_width, MOST_DIMENSIONS) + 10)
+    count, depth = affordable_cells(len(job.train), width, SOLVING_SHARE * effort)
+    task = job.train.take(rng.permutation(len(job.train))[:count])
+    solving = min(seconds_to_solve(count, width), SOLVING_SHARE * effort)
+    geometry = learn_geometry(job, task, 0.9 * effort - solving, rng)
+
+    places = geometry.waves.blank.places(task.rows)
+    curves, projection = geometry.projection(task.rows.dense[:1000], places[:1000])
+    points, targets = embed(task.rows.dense, places, curves.table) @ projection, centred(task, job.train)
+    ridges, heights = geometry.ridge / task.relative_weight, tuple(geometry.heights[1:].tolist())
+
+    def solved(count: int, depth: int) -> Kernel:
+        partition = halved(points[:count], depth, rng)
+        return fit_cells(projection, points, targets, ridges, params["shape"], partition, job.clock.expired, heights)
+
+    model = None
+    with suppress(TimeoutError):
+        model = solved(count, depth)
+    finished = finish(job, replace(model or solved(FALLBACK_ROWS, 0), curves=curves))
+    assert finished
+    return finished

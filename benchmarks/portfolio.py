@@ -40,7 +40,9 @@ PORTFOLIO = HERE.parent / "recipes" / "autoens_recipes" / "portfolio.json"
 POOL = json.loads((HERE / "portfolio_pool.json").read_text())
 SEARCHED = [learner.name for learner in load_recipe("default").learners]
 SMALL_ROWS = 2500
-SMALL_EFFORT, EFFORT = 0.45, 0.9  # what a fit gets from a budget of 15 s on two cores
+HUGE_ROWS = 50_000
+# The most rows that each list is for, and the fewest of the tables that it is learned on: few tables are huge.
+BANDS = ((SMALL_ROWS, 0), (HUGE_ROWS, SMALL_ROWS), (None, 20_000))
 OVERHEAD = 0.8  # each entry also costs a turn in the queue and time at prediction
 TEST_ROWS = 4000
 LENGTH = 16
@@ -65,7 +67,8 @@ def collect(data: Path, store: Path, names: list[str]) -> None:
     for name in names:
         plan, test = tasks(data, name)
         shared = Shared(plan, registry().learners, "squared")
-        effort = SMALL_EFFORT if len(plan.task) <= SMALL_ROWS else EFFORT
+        # About what a fit gets from a budget of 15 s on two cores.
+        effort = 0.45 if len(plan.task) <= SMALL_ROWS else 0.9 if len(plan.task) <= HUGE_ROWS else 2.0
         for number, entry in enumerate(POOL):
             if not (path := path_of(store, name, entry)).exists():
                 params = entry["params"] | {LOG_TARGET: is_skewed(plan.task) and number % 2 > 0}
@@ -140,11 +143,11 @@ def check(tables: list[Results], length: int) -> str:
 
 def choose(data: Path, store: Path, names: list[str]) -> None:
     tables, bands = [Results(data, store, name) for name in names], []
-    for most_rows in (SMALL_ROWS, None):
-        band = [table for table in tables if (table.rows <= SMALL_ROWS) == bool(most_rows)]
+    for most_rows, fewest in BANDS:
+        band = [table for table in tables if fewest < table.rows <= (most_rows or table.rows)]
         bands.append({"most_rows": most_rows, "entries": [POOL[entry] for entry in greedy(band, LENGTH)]})
         PORTFOLIO.write_text(json.dumps(bands, indent=1) + "\n")
-        print(f"up to {most_rows or 'any number of'} rows, {check(band, 10 if most_rows else 6)}", flush=True)
+        print(f"up to {most_rows or 'any number of'} rows, {check(band, 6 if fewest else 10)}", flush=True)
 
 
 def ablate(data: Path, store: Path, names: list[str]) -> None:
@@ -162,6 +165,6 @@ if __name__ == "__main__":
     parser.add_argument("store", type=Path)
     parser.add_argument("--datasets", nargs="+")
     arguments = parser.parse_args()
-    manifest = pd.read_csv(arguments.data / "manifest.csv").query("suite != 'large'")
+    manifest = pd.read_csv(arguments.data / "manifest.csv")
     step = {"collect": collect, "choose": choose, "ablate": ablate}[arguments.step]
     step(arguments.data, arguments.store, arguments.datasets or list(manifest.name))

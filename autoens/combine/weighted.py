@@ -20,6 +20,7 @@ class Weighted:
     in_logs: bool = False  # sum log probabilities, then normalise
     floor: float = LEAST_PROBABILITY  # probabilities are raised to this before their logarithm
     least: float | None = None  # a predicted number is raised to this
+    roots: Array | None = None  # per candidate: the roots of its probabilities are added, times this
 
     @cached_property
     def _used(self) -> Array:
@@ -28,6 +29,8 @@ class Weighted:
     def combine(self, predictions: Array, rows: Rows) -> Array:
         terms = np.log(np.maximum(predictions, self.floor)) if self.in_logs else predictions
         total = np.einsum("m,mrk->rk", self._used, terms)
+        if self.roots is not None:
+            total += np.einsum("m,mrk->rk", self.roots[self.weights != 0], np.sqrt(np.abs(predictions)))
         if self.intercept is not None:
             total += self.intercept
         if self.least is not None:

@@ -36,6 +36,12 @@ def advised_folds(task: Task) -> int:
     return next((count for below, count in bands if size < below), 2)
 
 
+def usual_folds(rows: int, affordable_fits: float) -> int:
+    """Once a fit has time enough, it gains more from more rows. But each fold's model also costs time to predict."""
+    fewest, most = 8 if rows < 2_500 else 5, 12 if rows < 8_000 else 8 if rows < 40_000 else 5
+    return round(min(max(1.05 * affordable_fits ** (1 / 3), fewest), most))
+
+
 def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:
     """`cv`, the caller's count or splitter, overrules the recipe."""
     plan = _validation(task, spec, cv, core_seconds, seed)
@@ -63,7 +69,7 @@ def _validation(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: 
         parts, description = splits.holdout(task, share, seed), f"a hold-out of {100 * share:.3g}%"
     else:
         if isinstance(count, str):
-            count = min(units, advised_folds(task) if count == "advised" else 8 if len(task) < 2_500 else 5)
+            count = min(units, advised_folds(task) if count == "advised" else usual_folds(len(task), affordable_fits))
         if not 2 <= count <= units:
             what = splits.unit_name(task)
             raise AutoEnsError(f"cannot make {count} folds of {units} {what}: it takes at least 2, with one in each")

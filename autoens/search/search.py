@@ -31,6 +31,7 @@ PROBATION_FOLDS = 2
 HOPELESS_MARGIN = 0.08
 EXPLORATION = 0.03  # the weight credited to a learner that has earned none
 UNTRIED_SHARE = 0.2  # and to one that has not been tried
+LONGEST_WAIT = 4  # an untried learner counts as no further down the portfolio than this
 FEWEST_TO_STEER = 3
 SHORTEST_FIT = 0.02
 
@@ -68,7 +69,7 @@ class Search:
         self._timed = math.isfinite(self.timetable.end)
         core_seconds = max(self.timetable.left, 0.1) * self.slots
         # A longer run gives each candidate more time, and also has more of them.
-        self._portion = core_seconds / (5 * (core_seconds / 30) ** 0.35) if self._timed else math.inf
+        self._portion = core_seconds / (5 * (core_seconds / 30) ** 0.25) if self._timed else math.inf
 
     @property
     def ensemble_score(self) -> float:
@@ -125,7 +126,8 @@ class Search:
         def promise(position: int) -> float:
             family = self._families[self._opening[position].learner]
             earned = shares[family.learner.name] if family.finished else UNTRIED_SHARE
-            return (earned + UNTRIED_SHARE / 2) / (1 + family.proposed) ** 0.5 / (1 + position / 2)
+            wait = position if family.proposed else min(position, LONGEST_WAIT)
+            return (earned + UNTRIED_SHARE / 2) / (1 + family.proposed) ** 0.5 / (1 + wait / 2)
 
         self._opening = [
             entry
@@ -172,7 +174,8 @@ class Search:
         if self.resumed and self.resumed[0].candidate == candidate:
             attempt = self.resumed.popleft()
         elif tuned and family.best and family.best[1].fits and self.plan.n_folds > PROBATION_FOLDS + 1:
-            attempt.probation, self._rivals[attempt] = PROBATION_FOLDS, self._standings.row_losses(family.best[1])
+            attempt.probation = max(PROBATION_FOLDS, self.plan.n_folds // 3)
+            self._rivals[attempt] = self._standings.row_losses(family.best[1])
         self._planned[attempt] = seconds
         return attempt
 

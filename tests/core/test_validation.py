@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import customers, quick
+from scipy.optimize import minimize_scalar
+from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
@@ -144,6 +146,20 @@ def test_the_pool_drops_a_costly_member_that_adds_little_and_obeys_a_cap():
     level = autoens.LevelOne(guesses, autoens.Task.of_target(y, 0), METRICS["rmse"], costs=np.array([1e3, 5e4, 5e4]))
     assert list(autoens.pool(level).weights > 0) == [True, True, False]
     assert list(autoens.pool(replace(level, options={"max_predict_ms": 10})).weights > 0) == [True, False, False]
+
+
+def test_the_pool_mends_probabilities_that_no_temperature_can():
+    rng = np.random.default_rng(0)
+    true = autoens.softmax(3 * rng.normal(size=(6000, 5)))
+    y = rng.multinomial(1, true).argmax(axis=1)
+    # Right about which classes are likely, but far too sure that the others cannot happen.
+    bent = autoens.softmax(np.where(true < 0.05, 4 * np.log(true) - 3 * np.log(0.05), np.log(true)))
+    level = autoens.LevelOne(bent[None], autoens.Task.of_target(y, 5), METRICS["log_loss"])
+    seen, unseen = level.take(np.arange(3000)), level.take(np.arange(3000, 6000))
+    logs = np.log(np.maximum(unseen.predictions[0], 1e-6))
+    tempered = minimize_scalar(lambda heat: log_loss(y[3000:], autoens.softmax(heat * logs)), bounds=(0.1, 2)).fun
+    least, pooled = log_loss(y[3000:], true[3000:]), log_loss(y[3000:], unseen.blended(autoens.pool(seen)))
+    assert pooled - least < (tempered - least) / 2
 
 
 def test_a_row_id_does_not_leak_through_the_users_own_estimator():

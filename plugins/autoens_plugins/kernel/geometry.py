@@ -48,7 +48,7 @@ class Geometry:
         self._sizes = Learned(1.6 * shorter - np.log(reach * typical), rate / 2)
         self._heights, self._ridge = Learned(-1.5 * shorter[:, 0], 0.2), Learned([np.log(0.05)], 0.3)
         self._turns = None
-        if params["turned"] and width <= WIDEST_TURNED:
+        if params["turned"] and width <= min(WIDEST_TURNED, np.sqrt(3 * len(rows))):  # few rows would be overfitted
             self._turns = Learned(np.zeros((count, width, width)), 0.45 * rate / np.sqrt(width), shared=1)
 
     @property

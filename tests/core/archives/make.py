@@ -64,6 +64,8 @@ def cases():
         )
     summed = 'learners = [{ name = "kernel-sum", params = { steps = 5 } }]\nplan = { folds = 2, refit = true }'
     yield "kernel-sum", autoens.AutoEnsClassifier, Recipe.model_validate(tomllib.loads(summed)), X, three
+    pooled = modern("pool").model_copy(update={"learners": modern("").learners[:3]})
+    yield "pool-of-three-classes", autoens.AutoEnsClassifier, pooled, X, three
     yield "blending", autoens.AutoEnsRegressor, linear("blending"), X, y
     yield "subsemble", autoens.AutoEnsRegressor, linear("subsemble"), X, y
     yield "supervised", autoens.AutoEnsRegressor, linear("supervised-subsemble"), *table(1500, seed=0)

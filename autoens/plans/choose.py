@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 SECONDS_PER_CELL = 6e-7  # of one core, for a decent booster
 FEWEST_ROWS_FOR_HOLDOUT = 20_000
 HOLDOUT_ROWS = 30_000
+FOLDS_BY_ROWS = ((2_500, 8, 12), (8_000, 5, 12), (40_000, 5, 8), (math.inf, 5, 5))  # the fewest and the most
+FEWEST_HELD_OUT = 4  # rows in a fold, whose quarters choose each other's stopping points
 
 
 def seconds_per_row(task: Task) -> float:
@@ -38,8 +40,8 @@ def advised_folds(task: Task) -> int:
 
 def usual_folds(rows: int, affordable_fits: float) -> int:
     """Once a fit has time enough, it gains more from more rows. But each fold's model also costs time to predict."""
-    fewest, most = 8 if rows < 2_500 else 5, 12 if rows < 8_000 else 8 if rows < 40_000 else 5
-    return round(min(max(1.05 * affordable_fits ** (1 / 3), fewest), most))
+    fewest, most = next((fewest, most) for below, fewest, most in FOLDS_BY_ROWS if rows < below)
+    return round(min(max(1.05 * affordable_fits ** (1 / 3), fewest), most, max(rows // FEWEST_HELD_OUT, 3)))
 
 
 def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:

@@ -176,10 +176,25 @@ def day_comes_first(strings: Strings) -> bool | None:
     if all(re.match(r"\s*\d{4}", cell) for cell in glimpse(strings, 20)):
         return None
     found = pc.unique(strings)
-    days, months = (
-        matching(found, ORDERED.format(*pair)).sum() for pair in ((OVER_TWELVE, r"\d\d?"), (r"\d\d?", OVER_TWELVE))
-    )
-    return bool(days > months) if days or months else None
+    days, months = len(_proofs(found, day_first=True)), len(_proofs(found, day_first=False))
+    return None if days == months else days > months
+
+
+def _proofs(strings: Strings, day_first: bool) -> Strings:
+    """The cells that can be read only in this order."""
+    pair = (OVER_TWELVE, r"\d\d?") if day_first else (r"\d\d?", OVER_TWELVE)
+    return strings.filter(pa.array(matching(strings, ORDERED.format(*pair))))
+
+
+def as_in_training(values: Values, day_first: bool | None) -> Array:
+    """As `to_seconds`. But where the column proves the other order, cells that could be read two ways are refused."""
+    if day_first is None or not is_text(values) or len(values) < 2 or day_comes_first(values) in (None, day_first):
+        return to_seconds(values, day_first)
+    try:
+        return to_seconds(values, None)
+    except AutoEnsError as error:
+        proof, first = _proofs(values, not day_first)[0].as_py(), "month" if day_first else "day"
+        raise AutoEnsError(f"{quoted(proof)} has the {first} first, unlike the dates in training, so {error}") from None
 
 
 def settle_dates(strings: Strings) -> tuple[Array, bool | None, bool]:

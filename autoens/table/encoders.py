@@ -13,9 +13,9 @@ import numpy as np
 
 from autoens.core.model import storable
 from autoens.core.rows import ONE_HOT_LEVELS, Array
-from autoens.table.dates import DAY, day_comes_first, to_seconds
+from autoens.table.dates import DAY, as_in_training
 from autoens.table.numbers import NAMED_NUMBERS, USUAL, Notation, to_numbers
-from autoens.table.values import BLANKS, MISSING_WORDS, Values, distinct, each, evenly, fold, is_text
+from autoens.table.values import BLANKS, MISSING_WORDS, Values, distinct, each, evenly, fold
 
 MAX_LEVELS = 250_000
 COMMON_SHARE = 0.01
@@ -78,9 +78,7 @@ class Date:
 
     def encode(self, values: Values) -> Array:
         """Parts x rows."""
-        # Where some cells prove the other order than training had, those that could be read two ways are refused.
-        contradicted = is_text(values) and len(values) > 1 and day_comes_first(values) not in (None, self.day_first)
-        return _calendar(to_seconds(values, None if contradicted else self.day_first), self.origin)[self.parts]
+        return _calendar(as_in_training(values, self.day_first), self.origin)[self.parts]
 
 
 def _calendar(seconds: Array, origin: float) -> Array:

@@ -101,6 +101,23 @@ def test_a_booster_learns_from_a_column_that_is_rarely_set():
     assert model.cv_score_ > 0.95
 
 
+def test_a_booster_sees_flags_set_in_one_row_of_thousands():
+    rng = np.random.default_rng(0)
+    flags = np.column_stack([rng.permutation(120_000) < 25 for _ in range(10)])
+    params = "{ rounds = 20, learning_rate = 0.5, feature_fraction = 1.0, min_data_in_leaf = 5 }"
+    text = f'learners = [{{ name = "lightgbm", params = {params} }}]\nplan = {{ holdout = 0.1 }}'
+    model = quick(autoens.AutoEnsRegressor, text).fit(flags * 1.0, flags.sum(axis=1) + 0.001 * rng.normal(size=120_000))
+    assert model.predict(np.eye(10)).min() > 0.8
+
+
+def test_a_hurried_booster_with_nothing_to_split_gives_the_mean():
+    rng = np.random.default_rng(0)
+    X = (rng.random((300, 40)) < 0.025) * 1.0
+    y = X @ rng.normal(size=40)
+    text = 'learners = [{ name = "lightgbm", effort = 0.02, params = { min_data_in_leaf = 20 } }]'
+    np.testing.assert_allclose(quick(autoens.AutoEnsRegressor, text).fit(X, y).predict(X), y.mean(), atol=0.02)
+
+
 def test_network_embeddings_fit_a_jagged_curve():
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(1500, 3))

@@ -211,7 +211,7 @@ def test_ambiguous_dates_get_a_message():
 
 def test_a_frame_whose_dates_have_the_other_order_than_training_is_not_half_misread():
     schema = alone(["25/01/2024", "03/02/2024", "14/04/2024"]).schema
-    with pytest.raises(AutoEnsError, match="'02/03/2024' could be day or month first"):
+    with pytest.raises(AutoEnsError, match=r"'01/25/2024' has the month first.*'02/03/2024' could be"):
         schema.encode(pd.DataFrame({"a": ["01/25/2024", "02/03/2024"]}))
     assert_array_equal(schema.encode(pd.DataFrame({"a": ["01/25/2024", "01/26/2024"]})).values[:, 0], [0, 1])
 

@@ -88,7 +88,7 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
         "max_bin": bins,
         "min_data_in_bin": 1 if len(train) < 200 else 3,
         "min_data_in_leaf": max(1, min(job.params["min_data_in_leaf"], len(train) // 8)),
-        "bin_construct_sample_cnt": 10_000,
+        "bin_construct_sample_cnt": min(max(len(train) // 2, 10_000), 200_000),  # enough to see a rarely set column
         "max_cat_to_onehot": 8,
         "min_data_per_group": 20,
         "boost_from_average": False,
@@ -119,12 +119,12 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
 
     done, grown = 0, [0]
     while not (done and rounds.enough(done)):
-        booster.update()
+        split = not booster.update()
         done += 1
         grown.append(booster.current_iteration())  # a round that finds no split adds no tree
         if rounds.due(done):
             booster.eval_valid(observe)
-        if done % rounds.stride == 0 and rounds.rising_rate(done) != rounds.rising_rate(0):
+        if split and done % rounds.stride == 0 and rounds.rising_rate(done) != rounds.rising_rate(0):
             booster.reset_parameter({"learning_rate": rounds.rising_rate(done)})
     return to_trees(booster.model_to_string(num_iteration=max(grown[rounds.best], 1)), rounds)
 

@@ -12,12 +12,12 @@ import numpy as np
 from scipy.linalg import lapack
 
 from autoens import Array, Kernel, gram
+from autoens_plugins.descent import F
 
 OVERLAP = 0.06  # each side of a cut also learns from this share of the rows beyond it
 LARGEST_CELL = 4500
 SMALLEST_CELL = 700
 MOST_ROWS = 100_000
-F = np.float32
 
 
 def seconds_to_solve(count: float, width: int) -> float:
@@ -72,9 +72,9 @@ def halved(points: Array, depth: int, rng: np.random.Generator) -> tuple[Array, 
             for _ in range(4):  # left unconverged, so that folds cut in different places
                 normal = sample.T @ (sample @ normal)
                 normal /= np.linalg.norm(normal) + F(1e-30)
-            heights = points[cell] @ normal
-            order, size = np.argsort(heights), int(np.ceil(len(cell) * (0.5 + OVERLAP)))
-            cuts.append(np.append(normal, np.median(heights)))
+            along = points[cell] @ normal
+            order, size = np.argsort(along), int(np.ceil(len(cell) * (0.5 + OVERLAP)))
+            cuts.append(np.append(normal, np.median(along)))
             halves += [cell[order[:size]], cell[order[-size:]]]
         cells = halves
     return np.array(cuts, F).reshape(len(cuts), points.shape[1] + 1), np.array(cells)

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from autoens import Array
-from autoens_plugins.kernel.cells import F
-from autoens_plugins.network.optimiser import softened
+from autoens_plugins.descent import F, softened
 
+SHAPES = ("laplace", "matern")
 OFFSET = 0.3  # a constant kernel, which takes up a batch's own mean
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from autoens import Array, Job, Kernel, Task, gram
+from autoens_plugins.descent import F
 from autoens_plugins.kernel.axes import MOST_DIMENSIONS, leading_axes
-from autoens_plugins.kernel.cells import LARGEST_CELL, F, affordable_cells, fit_cells, halved, seconds_to_solve
+from autoens_plugins.kernel.cells import LARGEST_CELL, affordable_cells, fit_cells, halved, seconds_to_solve
 from autoens_plugins.kernel.scores import JUDGE_ROWS, centred, finish
 
 LARGEST_SAMPLE = 3000

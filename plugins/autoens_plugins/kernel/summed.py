@@ -11,11 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from autoens import Job, Kernel, Task, embed
+from autoens import AutoEnsError, Job, Kernel, Task, embed
+from autoens_plugins.descent import F
 from autoens_plugins.kernel.axes import MOST_DIMENSIONS
-from autoens_plugins.kernel.cells import F, affordable_cells, fit_cells, halved, seconds_to_solve
+from autoens_plugins.kernel.cells import affordable_cells, fit_cells, halved, seconds_to_solve
 from autoens_plugins.kernel.geometry import Geometry
-from autoens_plugins.kernel.leave_one_out import LeaveOneOut
+from autoens_plugins.kernel.leave_one_out import SHAPES, LeaveOneOut
 from autoens_plugins.kernel.scores import centred, finish
 
 LARGEST_BATCH, SMALLEST_BATCH = 640, 128
@@ -24,6 +25,7 @@ BOLD_STEPS = 20  # later ones shrink, or the noise of small batches would carry 
 MOST_CELLS_SEARCHED = 500_000  # for a batch of neighbours
 FEWEST_GROUPS = 200
 FALLBACK_ROWS = 700
+KERNEL_OVERHEAD = 10  # its root and exponential take as long as this many dimensions
 SOLVING_SHARE = 0.45  # of the effort
 
 
@@ -47,17 +49,17 @@ def learn_geometry(job: Job, task: Task, seconds: float, rng: np.random.Generato
     dense, places = task.rows.dense, geometry.waves.blank.places(task.rows)
     targets, weight = centred(task, job.train), task.relative_weight.astype(F)
     # A row left out would be given away by the others of its group.
-    pool = np.unique(task.units, return_index=True)[1]
-    pool = pool if len(pool) >= FEWEST_GROUPS else np.arange(len(task))
-    size, steps = schedule(job, len(pool), seconds)
-    searched = min(len(pool), MOST_CELLS_SEARCHED // dense.shape[1])
-    prior = job.params["prior"] * size / len(pool)
+    usable = np.unique(task.units, return_index=True)[1]
+    usable = usable if len(usable) >= FEWEST_GROUPS else np.arange(len(task))
+    size, steps = schedule(job, len(usable), seconds)
+    searched = min(len(usable), MOST_CELLS_SEARCHED // dense.shape[1])
+    prior = job.params["prior"] * size / len(usable)
     for step in range(1, steps + 1):
         if searched > 2 * size and step > 3 and step % 4:
-            among = rng.choice(pool, int(size * (searched / size) ** rng.uniform(0.5, 1)), replace=False)
+            among = rng.choice(usable, int(size * (searched / size) ** rng.uniform(0.5, 1)), replace=False)
             batch = among[np.argpartition(geometry.distances(dense[among]), size)[:size]]
         else:
-            batch = rng.choice(pool, size, replace=False)
+            batch = rng.choice(usable, size, replace=False)
         points = geometry.points(dense[batch], places[batch])
         try:
             gradients = loss.gradients(points, geometry.heights, geometry.ridge, targets[batch], weight[batch])
@@ -73,7 +75,9 @@ def learn_geometry(job: Job, task: Task, seconds: float, rng: np.random.Generato
 
 def fit(job: Job) -> Kernel:
     rng, effort, params = np.random.default_rng(job.seed), job.effort or 10.0, job.params
-    width = params["kernels"] * (min(job.train.rows.layout.dense_width, MOST_DIMENSIONS) + 10)
+    if params["shape"] not in SHAPES or params["kernels"] < 1:
+        raise AutoEnsError(f"kernel-sum takes at least 1 kernel, and a shape of {' or '.join(SHAPES)}")
+    width = params["kernels"] * (min(job.train.rows.layout.dense_width, MOST_DIMENSIONS) + KERNEL_OVERHEAD)
     count, depth = affordable_cells(len(job.train), width, SOLVING_SHARE * effort)
     task = job.train.take(rng.permutation(len(job.train))[:count])
     solving = min(seconds_to_solve(count, width), SOLVING_SHARE * effort)

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from autoens import Array, Job, Network, link_for, softmax
+from autoens_plugins.descent import F, softened
+from autoens_plugins.descent.optimisers import WIDEST_ROTATED
 from autoens_plugins.network.layers import Layers
-from autoens_plugins.network.optimiser import WIDEST_ROTATED, F, softened
 
 CHECKS = 10
 PATIENCE = 3

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from autoens import Array, Embedding, Rows, embed
-from autoens_plugins.network.embedding import Waves, blank_embedding
-from autoens_plugins.network.optimiser import F, Parameter, compiled
+from autoens_plugins.descent import F, compiled
+from autoens_plugins.descent.embedding import Waves, blank_embedding
+from autoens_plugins.descent.optimisers import Parameter
 
 GATE_SPEED, GATE_DECAY = 3.0, 0.04  # as shares of the other parameters' learning rate and decay
 MASK_OFFSETS = 257  # dropout masks are windows on one random block, which is far cheaper than drawing each
@@ -47,6 +48,7 @@ class Layers:
         self.table = Parameter(rng.normal(size=self.embedding.table.shape) * 0.1)
         # A factor for each input, which learns quickly to shut out those that are noise (Holzmüller et al. 2024).
         self.gates = Parameter(np.ones(self.sizes[0]), speed=GATE_SPEED)
+        self._ungated = np.empty(0, F)  # of the latest `forward`, for `backward`
 
     def regularise(self, strength: float, batch: int) -> None:
         self.keep = 1 - strength * self.params["dropout"]

@@ -1,25 +1,17 @@
-"""Adam, taken in the eigenbasis of each layer's gradients on its input side (one-sided SOAP, Vyas et al. 2024).
-
-That undoes the correlation between inputs, which is what makes plain Adam slow on tables.
-"""
+"""Two kinds of Adam: one for the weights of a network, and one for a few scales with noisy gradients."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from autoens import Array
+from autoens_plugins.descent import F, compiled
 
-F = np.float32
 MOMENTUM, MEMORY = 0.9, 0.98
 AVERAGED_SHARE = 0.2  # of the steps so far
 WIDEST_ROTATED = 400
-SOFT_FROM = 2.5  # mean absolute errors
-
-compiled: Callable[[Any], Any] = njit(cache=True, fastmath=True, error_model="numpy")
 
 
 @compiled
@@ -40,13 +32,12 @@ def _descend(value: Array, direction: Array, average: Array, rate: float, decay:
         average[at] += F(blend) * (value[at] - average[at])
 
 
-def softened(errors: Array) -> Array:
-    """The slopes of a pseudo-Huber loss, under which errors far above the usual count for less."""
-    return errors / np.sqrt(1 + np.square(errors / (SOFT_FROM * np.abs(errors).mean() + F(1e-12))))
-
-
 class Parameter:
-    """An array that is learned, with a running average of its values, which predicts better than the latest."""
+    """An array that is learned, with a running average of its values, which predicts better than the latest.
+
+    `rotated` takes Adam in the eigenbasis of the gradients on their input side (one-sided SOAP, Vyas et al. 2024).
+    That undoes the correlation between inputs, which is what makes plain Adam slow on tables.
+    """
 
     def __init__(self, value: Array, rotated: bool = False, speed: float = 1.0) -> None:
         self.value = np.ascontiguousarray(value, F)
@@ -81,3 +72,17 @@ class Parameter:
         self._mean = (change @ self._mean.reshape(self.value.shape)).ravel()
         self._square = (np.square(change) @ self._square.reshape(self.value.shape)).ravel()
         self._basis = basis
+
+
+class Scales:
+    """An array under Adam, with its steps partly or wholly shared, so that weak gradients move it little."""
+
+    def __init__(self, value: Any, rate: float, shared: float = 0.1) -> None:
+        self.value, self.rate, self.shared = np.array(value, F), rate, shared
+        self._mean, self._square = np.zeros((2, *self.value.shape), F)
+
+    def update(self, gradient: Array, step: int, pace: float) -> None:
+        self._mean += 0.3 * (gradient - self._mean)
+        self._square += 0.1 * (np.square(gradient) - self._square)
+        square = ((1 - self.shared) * self._square + self.shared * self._square.mean()) / (1 - 0.9**step)
+        self.value -= self.rate * pace * self._mean / (1 - 0.7**step) / (np.sqrt(square) + 1e-9)

@@ -146,8 +146,8 @@ def choose(data: Path, store: Path, names: list[str]) -> None:
     for most_rows, fewest in BANDS:
         band = [table for table in tables if fewest < table.rows <= (most_rows or table.rows)]
         bands.append({"most_rows": most_rows, "entries": [POOL[entry] for entry in greedy(band, LENGTH)]})
-        PORTFOLIO.write_text(json.dumps(bands, indent=1) + "\n")
         print(f"up to {most_rows or 'any number of'} rows, {check(band, 6 if fewest else 10)}", flush=True)
+    PORTFOLIO.write_text(json.dumps(bands, indent=1) + "\n")
 
 
 def ablate(data: Path, store: Path, names: list[str]) -> None:

@@ -9,28 +9,36 @@ about the unlikely ones, or the reverse.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
+from autoens.combine.weighted import Weighted, root_of
 from autoens.core.blend import LevelOne
 from autoens.core.ensemble import log_of, softmax
 from autoens.core.rows import Array
 
 RIDGE = 3.0  # in units of one row's log likelihood
-ROOT_SCALE = 3.0  # makes roots about as large as logs
+ROOT_RIDGE = 10.0
+ROOTS, WEIGHTS = 0, -1  # rows of the coefficients
 
 
 @dataclass
 class Problem:
-    """Coefficients are terms x candidates. The last row holds the weights, which are never negative."""
+    """Coefficients are terms x candidates: those of the roots, if any, then the weights, which are never negative."""
 
     departures: Array  # (terms x candidates) x rows x width
     anchor: Array
     level: LevelOne
     scale: float = 1.0  # of a regression's errors, in which its departures are measured
-    ridge: float = RIDGE
+    ridge: float = RIDGE  # of the weights
+
+    @cached_property
+    def penalties(self) -> Array:
+        count = len(self.level.predictions)
+        return np.repeat([ROOT_RIDGE, self.ridge], [len(self.departures) - count, count])
 
     def expand(self, weights: Array) -> tuple[float, Array, Array]:
         """The loss, its gradient and its curvature at these weights."""
@@ -57,8 +65,8 @@ class Problem:
         curvature = _gram(rooted)
         if task.n_classes > 2:
             curvature -= _gram(np.einsum("mrk,rk->mr", terms, (np.sqrt(weight) * spread).astype(np.float32)))
-        gradient = flat @ (weight * errors).astype(np.float32).ravel() + 2 * self.ridge * weights
-        return loss + self.ridge * weights @ weights, gradient, curvature + 2 * self.ridge * np.eye(len(weights))
+        gradient = flat @ (weight * errors).astype(np.float32).ravel() + 2 * self.penalties * weights
+        return loss + self.penalties @ np.square(weights), gradient, curvature + np.diag(2 * self.penalties)
 
     def solve(self, start: Array | None = None) -> tuple[Array, float, Array]:
         """Newton's method, by default from equal weights: the coefficients, with the loss and the curvature there."""
@@ -76,6 +84,18 @@ class Problem:
                     return weights.reshape(-1, count), loss, curvature
             weights, (loss, gradient, curvature) = weights + step, trial
         return weights.reshape(-1, count), loss, curvature
+
+    def blend(self, coefficients: Array) -> Weighted:
+        task, weights = self.level.task, coefficients[WEIGHTS]
+        if not task.n_classes:
+            return Weighted(weights, (1 - weights.sum()) * self.anchor, least=0.0 if task.y.min() >= 0 else None)
+        intercept = (1 - weights.sum()) * np.log(task.base_rate)
+        if task.n_classes == 2:
+            return Weighted(weights, intercept, in_logs=True)
+        roots = coefficients[ROOTS]
+        whole = weights + np.abs(roots)
+        bends = np.divide(roots, whole, out=np.zeros_like(roots), where=whole > 0)
+        return Weighted(whole, intercept - roots.sum() * root_of(task.base_rate), in_logs=True, bends=bends)
 
 
 def _gram(vectors: Array) -> Array:
@@ -98,7 +118,7 @@ def problem_of(level: LevelOne) -> Problem:
         return Problem((logs[:, :, 1:] - logs[:, :, :1] - anchor).astype(np.float32), anchor, level)
     if task.n_classes:
         chances, usual = level.predictions.astype(np.float32), base.astype(np.float32)
-        terms = (ROOT_SCALE * (np.sqrt(np.abs(chances)) - np.sqrt(usual)), log_of(chances) - np.log(usual))
+        terms = (root_of(chances) - root_of(usual), log_of(chances) - np.log(usual))
         return Problem(np.concatenate(terms), np.log(base), level)
     errors = np.abs(level.predictions[:, :, 0] - task.y)
     absolute = level.metric.loss == "absolute"

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from autoens.combine.likelihood import RIDGE, ROOT_SCALE, bounded_minimum, problem_of
+from autoens.combine.likelihood import RIDGE, WEIGHTS, bounded_minimum, problem_of
 from autoens.combine.weighted import Weighted
 from autoens.core.blend import LevelOne
 from autoens.core.errors import AutoEnsError
@@ -15,8 +15,8 @@ from autoens.core.rows import Array
 
 MOST_CELLS = 150_000  # rows x classes; more would not move the weights
 WORTH = 7e-5  # the share of the loss that a microsecond of prediction per row must save
-LEAST_GAIN, BY_CHANCE = 0.02, 0.5  # in log likelihood: of any member, and what a term of either sign gains on noise
-TRACE = 1e-6  # the weight of a member that is there only for its other term
+LEAST_GAIN = 0.02  # in log likelihood, of any member
+BY_CHANCE = 0.5  # what a term of either sign gains on noise
 
 
 def _gains(found: Array, curvature: Array, used: Array) -> Array:
@@ -51,7 +51,8 @@ def _settle(found: Array, level: LevelOne) -> Array:
         problem = problem_of(level.of(used))
         own, loss, _ = problem.solve()
         if task.n_classes:
-            noise = (loss - RIDGE * np.square(own).sum()) / len(task) / -(task.base_rate @ np.log(task.base_rate))
+            unexplained = (loss - problem.penalties @ np.square(own.ravel())) / len(task)
+            noise = unexplained / -(task.base_rate @ np.log(task.base_rate))
             own = replace(problem, ridge=RIDGE * max(2.5 * noise, 0.1)).solve(own)[0]
         found[:, used] = own
         if own.any(axis=0).all():
@@ -100,19 +101,8 @@ def pool(level: LevelOne) -> Weighted:
         found = _trim(found, curvature, price if trim else 1e-9 * price, costs, cap)
     found = _settle(found, problem.level)
     if not found.any():  # nothing beats the base rate: keep a trace of whichever comes nearest
-        found[-1, np.argmin(problem.expand(found.ravel())[1][-len(allowed) :])] = 1e-3
+        found[WEIGHTS, np.argmin(problem.expand(found.ravel())[1][-len(allowed) :])] = 1e-3
     coefficients = np.zeros((len(found), count))
     coefficients[:, allowed] = found
-    blend = _blend(coefficients, level, problem.anchor)
+    blend = problem.blend(coefficients)
     return blend if level.metric.served_by_loss or level.metric.of_labels else _polish(blend, level, problem.scale)
-
-
-def _blend(coefficients: Array, level: LevelOne, anchor: Array) -> Weighted:
-    task, weights = level.task, coefficients[-1]
-    if not task.n_classes:
-        return Weighted(weights, (1 - weights.sum()) * anchor, least=0.0 if task.y.min() >= 0 else None)
-    if len(coefficients) == 1:
-        return Weighted(weights, (1 - weights.sum()) * np.log(task.base_rate), in_logs=True)
-    weights, roots = np.maximum(weights, TRACE * coefficients.any(axis=0)), ROOT_SCALE * coefficients[0]
-    intercept = (1 - weights.sum()) * anchor - roots.sum() * np.sqrt(task.base_rate)
-    return Weighted(weights, intercept, in_logs=True, roots=roots)

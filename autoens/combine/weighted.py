@@ -12,6 +12,11 @@ from autoens.core.model import storable
 from autoens.core.rows import Array, Rows
 
 
+def root_of(probabilities: Array) -> Array:
+    """Scaled to vary about as much as their logarithms do."""
+    return 3 * np.sqrt(np.abs(probabilities))
+
+
 @storable("weighted")
 @dataclass(frozen=True, eq=False)
 class Weighted:
@@ -20,7 +25,7 @@ class Weighted:
     in_logs: bool = False  # sum log probabilities, then normalise
     floor: float = LEAST_PROBABILITY  # probabilities are raised to this before their logarithm
     least: float | None = None  # a predicted number is raised to this
-    roots: Array | None = None  # per candidate: the roots of its probabilities are added, times this
+    bends: Array | None = None  # per candidate, from -1 to 1: the signed share of its weight that goes to `root_of`
 
     @cached_property
     def _used(self) -> Array:
@@ -28,9 +33,10 @@ class Weighted:
 
     def combine(self, predictions: Array, rows: Rows) -> Array:
         terms = np.log(np.maximum(predictions, self.floor)) if self.in_logs else predictions
+        if self.bends is not None:
+            bends = self.bends[self.weights != 0, None, None]
+            terms = (1 - np.abs(bends)) * terms + bends * root_of(predictions)
         total = np.einsum("m,mrk->rk", self._used, terms)
-        if self.roots is not None:
-            total += np.einsum("m,mrk->rk", self.roots[self.weights != 0], np.sqrt(np.abs(predictions)))
         if self.intercept is not None:
             total += self.intercept
         if self.least is not None:

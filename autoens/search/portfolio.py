@@ -9,7 +9,7 @@ from typing import NamedTuple
 from autoens.core.learner import Params
 from autoens.recipe import PACKAGE
 
-UNLISTED_AFTER = 3
+UNKNOWN_AFTER = 3
 
 
 class Entry(NamedTuple):
@@ -27,5 +27,7 @@ def opening(wanted: list[Entry], rows: int, learned: bool) -> list[Entry]:
         for learner, fixed in wanted
         if learner == entry["learner"]
     ]
-    unlisted = [entry for entry in wanted if all(entry.learner != other.learner for other in entries)]
-    return [*entries[:UNLISTED_AFTER], *unlisted, *entries[UNLISTED_AFTER:]]
+    known = {entry["learner"] for band in bands for entry in band["entries"]}
+    unknown = [entry for entry in wanted if entry.learner not in known]
+    passed_over = [entry for entry in wanted if entry.learner in known - {other.learner for other in entries}]
+    return [*entries[:UNKNOWN_AFTER], *unknown, *entries[UNKNOWN_AFTER:], *passed_over]

@@ -41,7 +41,7 @@ def advised_folds(task: Task) -> int:
 def usual_folds(rows: int, affordable_fits: float) -> int:
     """Once a fit has time enough, it gains more from more rows. But each fold's model also costs time to predict."""
     fewest, most = next((fewest, most) for below, fewest, most in FOLDS_BY_ROWS if rows < below)
-    return round(min(max(1.05 * affordable_fits ** (1 / 3), fewest), most, max(rows // FEWEST_HELD_OUT, 3)))
+    return round(min(max((affordable_fits / 6) ** (1 / 3), fewest), most, max(rows // FEWEST_HELD_OUT, 3)))
 
 
 def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 SECONDS_PER_CELL = 6e-7  # of one core, for a decent booster
 FEWEST_ROWS_FOR_HOLDOUT = 20_000
 HOLDOUT_ROWS = 30_000
-FOLDS_BY_ROWS = ((2_500, 8, 12), (8_000, 5, 12), (40_000, 5, 8), (math.inf, 5, 5))  # the fewest and the most
 FEWEST_HELD_OUT = 4  # rows in a fold, whose quarters choose each other's stopping points
 
 
@@ -38,10 +37,9 @@ def advised_folds(task: Task) -> int:
     return next((count for below, count in bands if size < below), 2)
 
 
-def usual_folds(rows: int, affordable_fits: float) -> int:
-    """Once a fit has time enough, it gains more from more rows. But each fold's model also costs time to predict."""
-    fewest, most = next((fewest, most) for below, fewest, most in FOLDS_BY_ROWS if rows < below)
-    return round(min(max((affordable_fits / 6) ** (1 / 3), fewest), most, max(rows // FEWEST_HELD_OUT, 3)))
+def usual_folds(rows: int) -> int:
+    """For the same time, more folds than these gain nothing over repeating these."""
+    return 5 if rows >= 2_500 else min(max(rows // FEWEST_HELD_OUT, 3), 8)
 
 
 def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:
@@ -71,7 +69,7 @@ def _validation(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: 
         parts, description = splits.holdout(task, share, seed), f"a hold-out of {100 * share:.3g}%"
     else:
         if isinstance(count, str):
-            count = min(units, advised_folds(task) if count == "advised" else usual_folds(len(task), affordable_fits))
+            count = min(units, advised_folds(task) if count == "advised" else usual_folds(len(task)))
         if not 2 <= count <= units:
             what = splits.unit_name(task)
             raise AutoEnsError(f"cannot make {count} folds of {units} {what}: it takes at least 2, with one in each")

@@ -174,8 +174,7 @@ class Search:
         if self.resumed and self.resumed[0].candidate == candidate:
             attempt = self.resumed.popleft()
         elif tuned and family.best and family.best[1].fits and self.plan.n_folds > PROBATION_FOLDS + 1:
-            attempt.probation = max(PROBATION_FOLDS, self.plan.n_folds // 3)
-            self._rivals[attempt] = self._standings.row_losses(family.best[1])
+            attempt.probation, self._rivals[attempt] = PROBATION_FOLDS, self._standings.row_losses(family.best[1])
         self._planned[attempt] = seconds
         return attempt
 

@@ -89,7 +89,7 @@ def pool(level: LevelOne) -> Weighted:
     count, rows, width = level.predictions.shape
     if not rows:
         raise AutoEnsError("the pool combiner learns from folds or a hold-out, and the plan has neither")
-    level = level.sample(max(MOST_CELLS // width, 2000))
+    level = level.sample(max(MOST_CELLS // width, 750))
     cap, trim = 1000.0 * level.options.get("max_predict_ms", np.inf), level.options.get("trim", True)
     allowed = np.arange(count)
     if level.costs is not None and cap < np.inf:

@@ -19,6 +19,7 @@ QUIET = {"verbose": -1, "num_threads": 1, "force_col_wise": True, "metric": "Non
 MOST_LEVELS = 128
 FEWEST_SCREENED = 300
 DECENT_ROUNDS = 80
+BINNED_ROWS, ODD_ROWS = 10_000, 100
 SECONDS_PER_COLUMN = 1e-4  # to bin and bundle it
 CATEGORY, DEFAULT_LEFT, NAN_IS_MISSING = 1, 2, 8  # bits of a split's decision_type
 
@@ -75,10 +76,23 @@ def _closeness(job: Job, train: Array) -> Array:
     return np.nan_to_num(np.fmax(*follows), posinf=0)
 
 
+def _binned_rows(train: Array, seed: int) -> Array:
+    """A sample is quicker to find bins in. It also takes the odd rows of each column that is nearly constant."""
+    drawn = np.random.default_rng(seed).choice(len(train), BINNED_ROWS, replace=False)
+    usual = np.sort(train[drawn[:101]], axis=0)[50]
+
+    def odd(values: Array, usual: Array) -> Array:
+        return (values != usual) & ~(np.isnan(values) & np.isnan(usual))
+
+    scarce = np.flatnonzero(odd(train[drawn], usual).sum(axis=0) < ODD_ROWS)
+    found = odd(train[:, scarce], usual[scarce])
+    return np.unique(np.concatenate([drawn, *(np.flatnonzero(column)[:ODD_ROWS] for column in found.T)]))
+
+
 def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int], share: float) -> Trees:
     bins = job.params["max_bin"] if train.shape[1] < 60 else min(job.params["max_bin"], 63)
     rounds = Rounds(
-        job, seconds_per_round(job, train, bins, categories), share, 2.5e-8 * train.size * (len(train) > 5000)
+        job, seconds_per_round(job, train, bins, categories), share, 3.5e-8 * train.size * (len(train) > 5000)
     )
     params: dict[str, Any] = {name: job.params[name] for name in LIGHTGBM if name != "rounds"} | QUIET
     params |= {
@@ -88,7 +102,6 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
         "max_bin": bins,
         "min_data_in_bin": 1 if len(train) < 200 else 3,
         "min_data_in_leaf": max(1, min(job.params["min_data_in_leaf"], len(train) // 8)),
-        "bin_construct_sample_cnt": min(max(len(train) // 2, 10_000), 200_000),  # enough to see a rarely set column
         "max_cat_to_onehot": 8,
         "min_data_per_group": 20,
         "boost_from_average": False,
@@ -100,14 +113,9 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
     elif job.loss == "absolute":
         params["objective"] = "l1"
     weight = None if job.train.weight is None else job.train.relative_weight
-    data = lightgbm.Dataset(
-        train,
-        rounds.labels,
-        weight=weight,
-        init_score=rounds.start(len(train)),
-        categorical_feature=list(categories),
-        params=params,  # a Booster does not pass those for binning on to its Dataset
-    )
+    binning: dict[str, Any] = {"categorical_feature": list(categories), "params": params}  # a Booster passes none on
+    sample = lightgbm.Dataset(train[_binned_rows(train, job.seed)], **binning) if len(train) > BINNED_ROWS else None
+    data = lightgbm.Dataset(train, rounds.labels, sample, weight, init_score=rounds.start(len(train)), **binning)
     booster = lightgbm.Booster(params, data)
     if valid is not None:
         held = data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid)), params=params)

@@ -22,9 +22,14 @@ MANY_LEVELS = 60
 PROBE_ROWS = 4000
 MOST_MEANS = 8  # per key, for the commonest classes
 MOST_KEYS = 100
+CELLS_PER_SECOND = 5_000_000  # of effort: binning more would leave little time to boost
+FEWEST_SAMPLED = 50_000
 
 
 def fit(job: Job) -> FeaturedTrees:
+    if job.effort is not None:  # the rows were allotted for a table without the features
+        width = job.train.rows.values.shape[1] + 3 * job.params["pairs"] + job.params["crosses"]
+        job.train = job.train.sample(max(int(CELLS_PER_SECOND * job.effort) // width, FEWEST_SAMPLED), job.seed)
     features, derived = engineer(job)
     valid = None if job.valid is None else features.derive(job.valid.rows)
     return FeaturedTrees(features, boost(job, derived, valid, share=0.75))

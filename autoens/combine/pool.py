@@ -15,6 +15,7 @@ from autoens.core.rows import Array
 
 MOST_CELLS = 150_000  # rows x classes; more would not move the weights
 WORTH = 7e-5  # the share of the loss that a microsecond of prediction per row must save
+FREE_MEGABYTES = 40  # of a member; each one more has the price of a microsecond
 LEAST_GAIN = 0.02  # in log likelihood, of any member
 BY_CHANCE = 0.5  # what a term of either sign gains on noise
 
@@ -97,7 +98,8 @@ def pool(level: LevelOne) -> Weighted:
     problem = problem_of(level if len(allowed) == count else level.of(allowed))
     found, loss, curvature = problem.solve()
     if (costs := problem.level.costs) is not None and (trim or cap < np.inf):
-        price = LEAST_GAIN + BY_CHANCE * (len(found) - 1) + WORTH * loss * costs / 1000
+        excess = 0 if (sizes := problem.level.sizes) is None else np.maximum(sizes / 1e6 - FREE_MEGABYTES, 0)
+        price = LEAST_GAIN + BY_CHANCE * (len(found) - 1) + WORTH * loss * (costs / 1000 + excess)
         found = _trim(found, curvature, price if trim else 1e-9 * price, costs, cap)
     found = _settle(found, problem.level)
     if not found.any():  # nothing beats the base rate: keep a trace of whichever comes nearest

@@ -27,6 +27,7 @@ class LevelOne:
     metric: Metric
     options: dict[str, Any] = field(default_factory=dict)  # from the recipe's [combiner] table
     costs: Array | None = None  # per candidate, the nanoseconds of one core that predicting a row takes
+    sizes: Array | None = None  # per candidate, in bytes
 
     def take(self, index: Array | slice) -> LevelOne:
         return replace(self, predictions=self.predictions[:, index], task=self.task.take(index))
@@ -37,8 +38,8 @@ class LevelOne:
         return self if count <= size else self.take(some_of(count, size))
 
     def of(self, candidates: Array) -> LevelOne:
-        costs = None if self.costs is None else self.costs[candidates]
-        return replace(self, predictions=self.predictions[candidates], costs=costs)
+        costs, sizes = (None if each is None else each[candidates] for each in (self.costs, self.sizes))
+        return replace(self, predictions=self.predictions[candidates], costs=costs, sizes=sizes)
 
     def blended(self, blend: Blend) -> Array:
         return blend.combine(self.predictions[np.flatnonzero(blend.weights)], self.task.rows)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 
 import numpy as np
 
@@ -32,6 +32,13 @@ def log_of(probabilities: Array) -> Array:
 def cost_of(models: Sequence[Model]) -> float:
     """About how many nanoseconds of one core these models take for a row of a batch."""
     return sum(getattr(model, "cost", UNKNOWN_COST) for model in models)
+
+
+def bytes_of(part: object) -> int:
+    """Of the arrays in a plain model, or in a tuple of them."""
+    if is_dataclass(part):
+        part = tuple(getattr(part, field.name) for field in fields(part))
+    return sum(map(bytes_of, part)) if isinstance(part, tuple) else part.nbytes if isinstance(part, np.ndarray) else 0
 
 
 @storable("member")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autoens.core.blend import LevelOne
-from autoens.core.ensemble import Member, cost_of
+from autoens.core.ensemble import Member, bytes_of, cost_of
 from autoens.core.model import Model
 from autoens.core.rows import Array
 from autoens.core.run import Status
@@ -102,4 +102,5 @@ def level_one(
     rows = plan.predicted[index]
     task = plan.task if len(rows) == len(plan.task) else plan.task.take(rows)
     costs = np.array([cost_of(attempt.models) for attempt in attempts])
-    return LevelOne(np.array([attempt.held_out[index] for attempt in attempts]), task, metric, options, costs)
+    sizes = np.array([bytes_of(attempt.models) for attempt in attempts])
+    return LevelOne(np.array([attempt.held_out[index] for attempt in attempts]), task, metric, options, costs, sizes)

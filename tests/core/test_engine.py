@@ -117,6 +117,7 @@ def test_an_interrupt_while_blending_still_leaves_a_fitted_model(monkeypatch):
         return autoens.pool(level)
 
     signals = [signal.SIGINT]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
     monkeypatch.setitem(registry().combiners, "late", autoens.Combiner("late", interrupted))
     model = quick(autoens.AutoEnsRegressor, 'learners = ["linear"]\n[combiner]\nmethod = "late"')
     with pytest.raises(KeyboardInterrupt):

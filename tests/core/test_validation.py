@@ -146,6 +146,8 @@ def test_the_pool_drops_a_costly_member_that_adds_little_and_obeys_a_cap():
     level = autoens.LevelOne(guesses, autoens.Task.of_target(y, 0), METRICS["rmse"], costs=np.array([1e3, 5e4, 5e4]))
     assert list(autoens.pool(level).weights > 0) == [True, True, False]
     assert list(autoens.pool(replace(level, options={"max_predict_ms": 10})).weights > 0) == [True, False, False]
+    bulky = replace(level, costs=np.array([1e3, 1e3, 5e4]), sizes=np.array([1e9, 1e6, 1e6]))
+    assert list(autoens.pool(bulky).weights > 0) == [False, True, True]
 
 
 def test_the_pool_mends_probabilities_that_no_temperature_can():

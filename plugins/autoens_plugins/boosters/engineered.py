@@ -22,7 +22,7 @@ MANY_LEVELS = 60
 PROBE_ROWS = 4000
 MOST_MEANS = 8  # per key, for the commonest classes
 MOST_KEYS = 100
-CELLS_PER_SECOND = 5_000_000  # of effort: binning more would leave little time to boost
+CELLS_PER_SECOND = 4_000_000  # of effort: binning more would leave little time to boost
 FEWEST_SAMPLED = 50_000
 
 

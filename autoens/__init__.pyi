@@ -67,6 +67,6 @@ from .models.trees import at_most as at_most
 from .pipeline.stacking import stack as stack
 from .predictor import Predictor as Predictor
 from .predictor import load as load
-from .table.read import read_table as read_table
+from .table.frames import read_table as read_table
 
 __version__: str

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -31,7 +32,9 @@ def matrix(rows: Rows, inputs: Inputs) -> Any:
         return rows.source
     dense = rows.dense.astype(np.float64)
     if inputs == "filled":
-        dense[:, : rows.numbers.shape[1]] = np.where(np.isnan(rows.numbers), rows.layout.center, rows.numbers)
+        dense[:, : rows.numbers.shape[1]] = rows.layout.in_own_units(
+            np.where(np.isnan(rows.numbers), rows.layout.center, rows.numbers)
+        )
     return dense
 
 
@@ -40,10 +43,11 @@ def without_gaps(table: Any, rows: Rows, missing_too: bool = True) -> Any:
     gaps = (np.abs(rows.numbers) >= INFINITE) | (np.isnan(rows.numbers) & missing_too)
     if not gaps.any() or hasattr(table, "tocsr"):
         return table
-    table = table.copy()
-    for column in np.flatnonzero(gaps.any(axis=0)):
+    table, medians = table.copy(), rows.layout.in_own_units(rows.layout.center)
+    single = np.bincount(rows.layout.origins)[rows.layout.origins[: gaps.shape[1]]] == 1  # not the parts of a date
+    for column in np.flatnonzero(gaps.any(axis=0) & single):
         cells = getattr(table, "iloc", table)
-        cells[np.flatnonzero(gaps[:, column]), rows.layout.origins[column]] = float(rows.layout.center[column])
+        cells[np.flatnonzero(gaps[:, column]), rows.layout.origins[column]] = float(medians[column])
     return table
 
 
@@ -55,18 +59,25 @@ class Foreign:
     inputs: Inputs
     n_classes: int
     classes: Array | None = None  # the position of each class that the estimator knows
-    saw_gaps: bool = True  # if not, it may refuse them, so they are filled first
+    saw_gaps: bool = True  # if not, it may refuse them, so they are filled
+    offers_gaps: bool = False  # whether they are filled only once it has refused them
 
     def predict(self, rows: Rows) -> Array:
         table = matrix(rows, self.inputs)
-        if self.inputs == "source":
-            table = without_gaps(table, rows, missing_too=not self.saw_gaps)
+        filled = without_gaps(table, rows, missing_too=not self.saw_gaps) if self.inputs == "source" else table
+        if filled is not table and self.offers_gaps:
+            with contextlib.suppress(ValueError):
+                if np.isfinite(predictions := self._predict(table, len(rows))).all():
+                    return predictions
+        return self._predict(filled, len(rows))
+
+    def _predict(self, table: Any, count: int) -> Array:
         if not self.n_classes:
             return np.asarray(self.estimator.predict(table), np.float64).reshape(-1, 1)
         if self.classes is None:  # a regression on a 0/1 outcome
             second = np.clip(np.ravel(self.estimator.predict(table)), 0, 1)
             return np.column_stack([1 - second, second])
-        probabilities = np.zeros((len(rows), self.n_classes))
+        probabilities = np.zeros((count, self.n_classes))
         if hasattr(self.estimator, "predict_proba"):
             probabilities[:, self.classes] = self.estimator.predict_proba(table)
         else:
@@ -165,7 +176,7 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
     template = classifier if train.n_classes else regressor
     if is_frozen(template):
         every_class = np.arange(train.n_classes) if hasattr(template, "classes_") else None
-        model = Foreign(template.estimator, inputs, train.n_classes, every_class)
+        model = Foreign(template.estimator, inputs, train.n_classes, every_class, offers_gaps=True)
         model.predict(train.sample(TRIED_ROWS).rows)  # a vote has no folds in which to find that it cannot
         return model
     if train.n_classes and (train.y == train.y[0]).all():
@@ -192,7 +203,8 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
         weights = {} if train.weight is None else dict.fromkeys(_weight_arguments(estimator), train.weight)
         estimator.fit(matrix(train.rows, inputs), y, **weights)
         classes = present if hasattr(estimator, "classes_") else None
-        return Foreign(estimator, inputs, train.n_classes, classes, bool(np.isnan(train.rows.numbers).any()))
+        saw_gaps = bool(np.isnan(train.rows.numbers).any())
+        return Foreign(estimator, inputs, train.n_classes, classes, saw_gaps, offers_gaps=True)
 
     if inputs != "source":
         return fitted(inputs)

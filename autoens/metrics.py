@@ -16,6 +16,7 @@ from autoens.core.task import TASK_KINDS, Task, TaskKind
 
 CLASSES: tuple[TaskKind, ...] = ("binary", "multiclass")
 NUMBERS: tuple[TaskKind, ...] = ("regression",)
+OF_ONE_CLASS = ("average_precision", "f1", "precision", "recall")  # with two classes, these are about the positive one
 DEFAULTS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 
 
@@ -34,6 +35,11 @@ class Metric:
     def wants_threshold(self) -> bool:
         """The likeliest class is best for accuracy; precision or recall alone would push a threshold to its end."""
         return self.of_labels and self.name.removesuffix("_score") not in ("accuracy", "precision", "recall")
+
+    @property
+    def is_error(self) -> bool:
+        """Whether zero is perfect, so that a ratio of two scores means something."""
+        return not self.higher_is_better and self.bounds[0] == 0
 
     def __call__(self, task: Task, predictions: Array) -> float:
         """The score, or NaN where these rows do not define it."""
@@ -63,23 +69,23 @@ def confusion(task: Task, predictions: Array) -> Array:
 
 
 def _of_ranks(area: Callable[[Array, Array], Any]) -> Callable[[Task, Array], Any]:
-    """A ranking metric of the second class, or its mean over the classes present, each against the rest."""
+    """A ranking metric of the positive class, or its mean over the classes present, each against the rest."""
 
     def function(task: Task, predictions: Array) -> Any:
-        classes = [1] if task.n_classes == 2 else np.unique(task.y)
+        classes = [task.positive] if task.n_classes == 2 else np.unique(task.y)
         return np.mean([area(*ranked_counts(task.y == k, predictions[:, k], task.relative_weight)) for k in classes])
 
     return function
 
 
 def _of_classes(ratio: Callable[[Array, Array, Array], Array]) -> Callable[[Task, Array], Any]:
-    """A ratio of hits, actual and predicted counts: for the second class, or its mean over the classes."""
+    """A ratio of hits, actual and predicted counts: for the positive class, or its mean over the classes."""
 
     def function(task: Task, predictions: Array) -> Any:
         table = confusion(task, predictions)
         actual, predicted = table.sum(axis=1), table.sum(axis=0)
         each = np.nan_to_num(ratio(table.diagonal(), actual, predicted))
-        return each[1] if task.n_classes == 2 else each[actual + predicted > 0].mean()
+        return each[task.positive] if task.n_classes == 2 else each[actual + predicted > 0].mean()
 
     return function
 

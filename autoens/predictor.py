@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+import warnings
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from os import PathLike
 from typing import Any
 
@@ -12,16 +14,20 @@ import numpy as np
 import pandas as pd
 
 from autoens.core.ensemble import Ensemble
-from autoens.core.errors import AutoEnsError
+from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.core.insights import Insights
 from autoens.core.model import storable
 from autoens.core.rows import Array, Rows
 from autoens.core.run import Summary
 from autoens.core.task import Task
+from autoens.core.wording import quoted
 from autoens.metrics import METRICS
 from autoens.models.uncertainty import Conformal
 from autoens.store.archive import holds_foreign_code, read_archive, write_archive
-from autoens.table.schema import Schema
+from autoens.table.encoding.audit import faults, unreadable_columns
+from autoens.table.encoding.schema import Schema
+from autoens.table.inputs import as_table
+from autoens.table.ledger import Ledger
 from autoens.table.target import Target
 
 SHOWN_METRICS = {
@@ -42,13 +48,20 @@ class Predictor:
     class_factors: Array | None = None  # the decision threshold: the label has the largest probability x factor
     conformal: Conformal | None = None
     insights: Insights = field(default_factory=Insights)
+    ledger: Ledger | None = None  # of the training table
 
     def __repr__(self) -> str:
         summary = self.summary
         return f"<autoens {summary.task} model: {len(summary.weights)} members, {summary.metric} {summary.score:.4g}>"
 
-    def _run(self, X: Any) -> tuple[Rows, Array]:
-        rows = self.schema.encode(X, source=self.wants_source)
+    def _run(self, X: Any, ledger: Ledger | None = None) -> tuple[Rows, Array]:
+        """With no ledger to write to, what is wrong with the rows comes as warnings."""
+        own = Ledger() if ledger is None else ledger
+        rows = self.schema.encode(X, self.wants_source, own)
+        if ledger is None and own.cells:
+            own.rows = len(rows)
+            for note in faults(self.schema, own).warnings():
+                warnings.warn(note, AutoEnsWarning, stacklevel=4)
         return rows, self._output(rows)
 
     def _output(self, rows: Rows) -> Array:
@@ -71,9 +84,9 @@ class Predictor:
             raise AutoEnsError("this model was fitted without held-out rows, so it has no intervals or sets")
         return self.conformal
 
-    def output(self, X: Any) -> Array:
+    def output(self, X: Any, ledger: Ledger | None = None) -> Array:
         """One column of probabilities per class, or a single column of numbers."""
-        return self._run(X)[1]
+        return self._run(X, ledger)[1]
 
     def predict(self, X: Any) -> Array:
         return self._answers(self.output(X))
@@ -95,7 +108,32 @@ class Predictor:
 
     def predict_frame(self, X: Any, level: float | None = None) -> pd.DataFrame:
         """What `autoens predict` writes."""
-        rows, output = self._run(X)
+        return self.frame_of(X, level, None)
+
+    def answer(self, request: Any, level: float | None = None) -> tuple[pd.DataFrame, list[str]]:
+        """For a server: the predictions for a table, or for the bytes of a file, and the warnings about its rows.
+
+        A column of numbers or dates in which no cell can be read is an error.
+        """
+        if isinstance(request, bytes):
+            from autoens.table.reading.read import TableFile
+
+            file = TableFile(request, expect=self.schema)
+            ledger, batches = file.ledger, list(file.batches())
+        else:
+            batches = [as_table(request)]
+            ledger = Ledger(batches[0].shape[0])
+        frames = [self.frame_of(batch, level, ledger) for batch in batches]
+        found = faults(self.schema, ledger)
+        if unreadable := unreadable_columns(self.schema, found):
+            name, example = unreadable[0], found.examples[unreadable[0], "unreadable"]
+            raise AutoEnsError(f"column {quoted(name)}: {example} is not a {self.kinds[name].removesuffix('time')}")
+        frame = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+        return frame, [*found.about_rows_left_out(), *found.warnings()]
+
+    def frame_of(self, X: Any, level: float | None, ledger: Ledger | None) -> pd.DataFrame:
+        """As `predict_frame`, for one batch of an input whose faults add up in `ledger`."""
+        rows, output = self._run(X, ledger)
         columns: dict[str, Any] = {"prediction": self._answers(output)}
         if self.classes_ is not None:
             columns |= {f"proba_{label}": column for label, column in zip(self.classes_, output.T, strict=True)}
@@ -116,6 +154,7 @@ class Predictor:
             raise AutoEnsError(f"X has {len(output)} rows and y has {len(truth)}")
         weight = None if weight is None else np.asarray(weight, np.float64)
         task = Task.of_target(truth, 0 if self.classes_ is None else len(self.classes_), weight)
+        task = replace(task, positive=self.target.positive)
         names = dict.fromkeys([self.summary.metric, *SHOWN_METRICS[task.kind]])
         metrics = [METRICS[name] for name in names if name in METRICS]
         return {
@@ -133,6 +172,21 @@ class Predictor:
     @property
     def kinds(self) -> dict[Any, Any]:
         return self.schema.kinds
+
+    @property
+    def required_columns(self) -> list[Any]:
+        """The names of the columns that new rows must have."""
+        return list(compress(self.schema.names, self.schema.required(self.wants_source)))
+
+    @property
+    def notes_(self) -> list[str]:
+        """What the run left out, assumed or found suspicious, in sentences."""
+        return list(self.summary.notes)
+
+    @property
+    def pos_label_(self) -> Any:
+        """Of two classes, the one that one-class metrics and the threshold are about; None for other tasks."""
+        return self.target.positive_label
 
     @property
     def cv_score_(self) -> float:

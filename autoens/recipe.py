@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import tomllib
 from importlib.resources import files
 from os import PathLike
@@ -34,6 +35,7 @@ class LearnerSpec(_Table):
     rows: Annotated[int, Field(gt=0)] | None = None
     repeat: Count = 0
     stops: list[Count] = []
+    exact: list[str] | None = None  # the `params` that a learner may not adapt; see `Recipe.exact_params`
 
 
 class PlanSpec(_Table):
@@ -78,6 +80,11 @@ class Recipe(_Table):
     search: SearchSpec | None = None
     combiner: CombinerSpec = Field(default_factory=CombinerSpec)
     distil: DistilSpec | None = None
+
+    def exact_params(self, learner: LearnerSpec) -> tuple[str, ...]:
+        """By default all that the entry sets, unless it repeats a candidate of a search, which could adapt them."""
+        repeats = learner.seed is not None and (learner.effort is not None or self.budget == math.inf)
+        return tuple((() if repeats else learner.params) if learner.exact is None else learner.exact)
 
     def to_toml(self) -> str:
         return tomli_w.dumps(_writable(self.model_dump(exclude_unset=True, exclude_none=True)))

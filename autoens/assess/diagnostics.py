@@ -21,7 +21,7 @@ def curves(task: Task, predictions: Array, decisions: Array) -> dict[str, Table]
     if not task.n_classes:
         errors = task.y - predictions[:, 0]
         reach = max(np.quantile(np.abs(errors), 0.99), 1e-12)
-        rows, edges = np.histogram(np.clip(errors, -reach, reach), 21, (-reach, reach))
+        rows, edges = np.histogram(np.clip(errors, -reach, reach), 21, (-reach, reach), weights=task.relative_weight)
         residuals = {"left": edges[:-1], "right": edges[1:], "rows": rows}
         return {"calibration": _bands(task, predictions[:, 0], task.y), "residuals": residuals}
     table = confusion(task, decisions)
@@ -29,12 +29,13 @@ def curves(task: Task, predictions: Array, decisions: Array) -> dict[str, Table]
     found = {"confusion": {"actual": actual, "predicted": predicted, "rows": table[actual, predicted]}}
     if task.n_classes > 2:
         return found | {"calibration": _bands(task, predictions.max(axis=1), predictions.argmax(axis=1) == task.y)}
-    true, false = ranked_counts(task.y == 1, predictions[:, 1], task.relative_weight)
+    positive, chances = task.y == task.positive, predictions[:, task.positive]
+    true, false = ranked_counts(positive, chances, task.relative_weight)
     if true[-1] and false[-1]:
         true, false = true / true[-1], false / false[-1]
         kept = np.unique(np.searchsorted(true + false, np.linspace(0, 2, 101)).clip(max=len(true) - 1))
         found["roc"] = {"false_positive_rate": false[kept], "true_positive_rate": true[kept]}
-    return found | {"calibration": _bands(task, predictions[:, 1], task.y)}
+    return found | {"calibration": _bands(task, chances, positive)}
 
 
 def _bands(task: Task, predicted: Array, observed: Array) -> Table:

@@ -11,20 +11,31 @@ from typing import Any
 
 import numpy as np
 
+from autoens.assess.score import decided
 from autoens.core.blend import Blend
 from autoens.core.ensemble import cost_of
 from autoens.core.insights import Table
 from autoens.core.rows import Array, Rows
-from autoens.core.stopping import Loss, row_losses
+from autoens.core.stopping import row_losses
+from autoens.core.task import Task
 from autoens.engine.attempt import Attempt
-from autoens.table.schema import Schema
+from autoens.metrics import Metric
+from autoens.table.encoding.schema import Schema
 
 FEWEST_ROWS, MOST_ROWS = 200, 3000
 BATCH_ROWS = 2000
+LEADING_COLUMNS = 12  # as many as the report shows
+JACKKNIFE_BLOCKS = 6
 
 
 def importances(
-    members: Sequence[Attempt], blend: Blend, schema: Schema, loss: Loss, deadline: float, cores: int
+    members: Sequence[Attempt],
+    blend: Blend,
+    schema: Schema,
+    metric: Metric,
+    factors: Array | None,
+    deadline: float,
+    cores: int,
 ) -> Table:
     """As many rows as there is time for. Columns go in order of promise, and those not reached are left out."""
     plan = members[0].plan
@@ -40,17 +51,17 @@ def importances(
     folds = [[np.isin(plan.predicted[among], member.valid_rows(fold)) for fold in member.folds] for member in members]
     donors = sample.rows.take(rng.permutation(len(sample)))
 
-    def losses(batch: Array) -> Array | None:
-        """Columns x rows. The column -1 shuffles nothing."""
-        if time.time() > deadline:
-            return None
+    def shuffled(batch: Array) -> list[Array]:
+        """The blend's predictions with each of these columns shuffled. The column -1 shuffles nothing."""
+        if time.time() > deadline and batch[0] not in order[:2]:
+            return []
         rows = _shuffled(sample.rows, donors, batch)
         level = np.empty((len(members), len(rows), sample.width))
         for predictions, member, masks in zip(level, members, folds, strict=True):
             for fold, mask in zip(member.folds, masks, strict=True):
                 if (index := np.flatnonzero(np.tile(mask, len(batch)))).size:
                     predictions[index] = member.fits[fold].model.predict(rows.take(index))
-        return np.array([row_losses(sample, part, loss) for part in np.split(blend.combine(level, rows), len(batch))])
+        return np.split(blend.combine(level, rows), len(batch))
 
     held_out = blend.combine(np.array([member.held_out[among] for member in members]), sample.rows)
     order = np.append(-1, _by_promise(columns, sample.rows, held_out))
@@ -58,20 +69,42 @@ def importances(
         1 if sample.rows.source is not None else max(1, min(BATCH_ROWS // len(sample), math.ceil(len(order) / cores)))
     )
     batches = [order[start : start + size] for start in range(0, len(order), size)]
+    losses: dict[int, Array] = {}
+    leading: dict[int, Array] = {}  # the predictions for the columns that matter most, and for none
     with ThreadPoolExecutor(cores) as pool:
-        done = [
-            (batch, found) for batch, found in zip(batches, pool.map(losses, batches), strict=True) if found is not None
-        ]
-    if not done or done[0][0][0] != -1:
-        return {}
-    measured, table = (np.concatenate(parts) for parts in zip(*done, strict=True))
-    rises = (table[1:] - table[0]) / max(table[0].mean(), 1e-12)
+        for batch, found in zip(batches, pool.map(shuffled, batches), strict=True):
+            for column, predictions in zip(batch.tolist(), found, strict=False):
+                losses[column], leading[column] = row_losses(sample, predictions, metric.loss), predictions
+            kept = sorted(leading, key=lambda column: (column >= 0, -losses[column].mean()))[: 1 + LEADING_COLUMNS]
+            leading = {column: leading[column] for column in kept}
+    usual = losses.pop(-1)
+    rises = (np.array(list(losses.values())) - usual) / max(usual.mean(), 1e-12)
     ranked = np.argsort(-rises.mean(axis=1), kind="stable")
+    measured = np.array(list(losses))[ranked].tolist()
+    harms = _harms(sample, metric, {column: decided(one, factors) for column, one in leading.items()})
+    harm, harm_error = np.array([harms.get(column, (np.nan, np.nan)) for column in measured]).T
     return {
-        "column": [schema.names[column] for column in measured[1:][ranked]],
+        "column": [schema.names[column] for column in measured],
         "importance": rises.mean(axis=1)[ranked],
         "std_error": rises.std(axis=1)[ranked] / math.sqrt(len(np.unique(sample.units))),
+        "harm": harm,
+        "harm_error": harm_error,
     }
+
+
+def _harms(task: Task, metric: Metric, predictions: dict[int, Array]) -> dict[int, tuple[float, float]]:
+    """How much worse each column's shuffling makes the run's own metric, with a jackknife's standard error."""
+    bare, block = task.without_columns(), np.unique(task.units, return_inverse=True)[1] % JACKKNIFE_BLOCKS
+    parts = [np.arange(len(task)), *(np.flatnonzero(block != left) for left in range(JACKKNIFE_BLOCKS))]
+    tasks = [bare.take(part) for part in parts]
+    risks = {
+        column: np.array([metric.risk(own, one[part]) for own, part in zip(tasks, parts, strict=True)])
+        for column, one in predictions.items()
+    }
+    usual = risks.pop(-1)
+    with np.errstate(all="ignore"):
+        harms = {column: (risk - usual) / (usual if metric.is_error else 1) for column, risk in risks.items()}
+        return {column: (harm[0], math.sqrt(JACKKNIFE_BLOCKS - 1) * harm[1:].std()) for column, harm in harms.items()}
 
 
 def _by_promise(columns: Array, rows: Rows, predictions: Array) -> Array:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -24,7 +26,7 @@ def learn_threshold(task: Task, probabilities: Array, metric: Metric) -> Array |
     chosen = some_of(len(task), max(THRESHOLD_ROWS // task.n_classes, 2000))
     task, probabilities = task.take(chosen), probabilities[chosen]
     # For many classes one power of the base rates is steadier than a free factor each.
-    direction = np.array([0.0, 1.0]) if task.n_classes == 2 else -np.log(task.base_rate) / 3
+    direction = np.eye(2)[task.positive] if task.n_classes == 2 else -np.log(task.base_rate) / 3
     steps = np.linspace(-5, 7, 49) if task.n_classes == 2 else np.linspace(-1.5, 4.5, 25)
     risks = np.array([metric.risk(task, decided(probabilities, np.exp(step * direction))) for step in steps])
     smooth = np.convolve(np.pad(risks, 1, "edge"), [0.25, 0.5, 0.25], "valid")
@@ -59,7 +61,7 @@ def cross_fit(level: LevelOne, combiner: Combiner) -> tuple[Task, Array, Array]:
     """The rows that could be predicted so, their predictions, and the same after the threshold."""
     task = level.task
     if task.time is not None and len(np.unique(task.time)) < 2:
-        task = Task(task.rows, task.y, task.n_classes, task.weight, task.groups)
+        task = replace(task, time=None)
     predictions, decisions = np.full((2, len(task), task.width), np.nan)
     for train, valid in splits.folds(task, FOLDS, seed=1):
         seen = level.take(train if len(train) else valid)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
+import io
 import os
 import pkgutil
 import signal
@@ -21,9 +23,17 @@ MISTAKE, INTERRUPTED = 2, 130
 def program() -> NoReturn:
     """Garbage collection finds nothing among the libraries' own objects, yet takes a fifth of a short command."""
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # a file of predictions must not depend on the locale
     status = main()
     gc.freeze()
     sys.exit(status)
+
+
+def _drop_output() -> None:
+    """Python would try again to write what is left when it exits."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,7 +51,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
+    except (OSError, UnicodeEncodeError) as error:  # such as a full disk behind standard output
+        _drop_output()
+        place = getattr(error, "filename", None) or "standard output"
+        tell(f"autoens: {place}: {getattr(error, 'strerror', None) or error}")
+        return MISTAKE
     finally:
         signal.signal(signal.SIGTERM, handler)
     return 0

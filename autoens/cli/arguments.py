@@ -25,11 +25,21 @@ def column_kinds(text: str) -> list[tuple[str, str]]:
     return [(column.strip(), kind.strip().lower()) for column, _, kind in (part.rpartition("=") for part in parts)]
 
 
+def add_file_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("data", type=Path, metavar="DATA", help="delimited text, or an Excel, Parquet or ARFF file")
+    add = command.add_argument_group("reading the file").add_argument
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the largest)")
+    add("--encoding", metavar="NAME", help="that of a text file, such as cp1250 (default: UTF-8, UTF-16 or cp1252)")
+    add("--decimal", choices=[".", ","], metavar=".|,", help="the decimal mark, where a column does not show it")
+    add("--date-order", choices=["day", "month"], help="what comes first in 01/02/2024, where nothing shows it")
+
+
 def add_table_options(command: argparse.ArgumentParser) -> None:
+    add_file_options(command)
     add = command.add_argument
-    add("data", type=Path, metavar="DATA", help="a CSV or other delimited file, an Excel, Parquet or ARFF file")
     add("--target", metavar="COL", help="the column to predict (default: target, label, class or y; else the last)")
     add("--task", type=str.lower, choices=["binary", "multiclass", "regression"], help="default: from the target")
+    add("--positive", metavar="LABEL", help="the class that F1 and the like are about (default: 1, yes, or the rarer)")
     add("--group", metavar="COL", help="rows that share this value are never split")
     add("--time", metavar="COL", help="validate forward in the order of this column")
     add("--weight", metavar="COL", help="each row's weight")
@@ -81,16 +91,17 @@ def parser() -> argparse.ArgumentParser:
     compare.add_argument("--recipes", type=names, action="extend", required=True, metavar="A,B", help="names or files")
     compare.add_argument("--folds", type=int, metavar="N", help="outer folds, each with the whole budget (default: 5)")
 
-    predict = command("predict", "use:predict", "write a prediction for each row, as CSV", model=True)
-    predict.add_argument("data", type=Path, metavar="DATA")
-    predict.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    predict = command("predict", "use:predict", "write a prediction for each row", model=True)
+    add_file_options(predict)
+    predict.add_argument("--out", type=Path, metavar="FILE", help="CSV, or Parquet by its suffix (default: print CSV)")
+    predict.add_argument("--force", action="store_true", help="go on although a column that matters is unusable")
     predict.add_argument(
         "--keep", type=names, action="extend", metavar="A,B", help="input columns to copy, such as an id"
     )
     predict.add_argument("--interval", type=float, metavar="LEVEL", help="add intervals or sets at a level such as 0.9")
 
     evaluate = command("evaluate", "use:evaluate", "score a model on labelled rows", model=True)
-    evaluate.add_argument("data", type=Path, metavar="DATA")
+    add_file_options(evaluate)
     evaluate.add_argument("--target", metavar="COL", help="default: the column that the model was fitted to")
     evaluate.add_argument("--weight", metavar="COL", help="each row's weight")
     evaluate.add_argument("--json", action="store_true", help="print the result as JSON")

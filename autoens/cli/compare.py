@@ -7,10 +7,9 @@ from pathlib import Path
 
 from autoens.cli.fit import settings_from
 from autoens.cli.output import figure, print_json, print_table, tell
-from autoens.cli.table import as_json, headline, prepared_from
+from autoens.cli.table import as_json, headline, prepare_file
 from autoens.core.errors import AutoEnsError
 from autoens.pipeline.comparison import Comparison, compare_recipes
-from autoens.table.read import read_cells
 
 
 def compare(arguments: Namespace) -> None:
@@ -18,8 +17,8 @@ def compare(arguments: Namespace) -> None:
     if len(recipes) < max(len(arguments.recipes), 1):
         raise AutoEnsError("--recipes needs names or files, each with a name of its own")
     source = any(learner.wants_source for settings in recipes.values() for _, learner in settings.learners())
-    prepared = prepared_from(read_cells(arguments.data), arguments, source)
-    unsaid = [headline(prepared), *prepared.notes]
+    prepared = prepare_file(arguments, source)
+    unsaid = [headline(prepared), *prepared.ledger.notes()]
 
     def announce(name: str) -> None:
         while unsaid:

@@ -7,19 +7,21 @@ import shlex
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from autoens import parts, pipeline
 from autoens.cli.output import check_writable, figure, print_json, print_table, printable, tell
 from autoens.cli.progress import Progress
-from autoens.cli.table import as_json, headline, prepared_from
+from autoens.cli.table import as_json, headline, prepare_file, prepare_rows
 from autoens.core.run import Summary
+from autoens.metrics import OF_ONE_CLASS
 from autoens.parts.source import of_folder
 from autoens.pipeline.settings import Settings
 from autoens.recipe import load_recipe
+from autoens.store.archive import ARCHIVE
 from autoens.table.prepare import Prepared
-from autoens.table.read import Cells, read_cells
 
 DEFAULT_BUDGET = 60.0
 SHOWN_MEMBERS = 8
@@ -52,14 +54,14 @@ def fit(arguments: Namespace) -> None:
     settings = settings_from(arguments, arguments.recipe).with_learners(arguments.learners)
     journal = out.with_name(f"{out.name}.partial") if out.is_file() or not out.exists() else None
     settings = replace(settings, journal=journal, resume=arguments.resume, listeners=(Progress(),))
-    check_writable(out, [arguments.data], ROOM_FOR_A_MODEL)
+    check_writable(out, ARCHIVE, [arguments.data], ROOM_FOR_A_MODEL)
     understood, said = dict[str, Any](), set[str]()
 
     def announce(prepared: Prepared) -> None:
-        for line in (headline(prepared), *prepared.notes):
+        for line in (headline(prepared), *prepared.ledger.notes()):
             tell(line)
         understood.update(as_json(prepared))
-        said.update(prepared.notes)
+        said.update(prepared.ledger.notes())
 
     in_parts = arguments.data.is_dir() and parts.suits(settings)
     result = (_fit_in_parts if in_parts else _fit_whole)(arguments, settings, announce)
@@ -71,10 +73,10 @@ def fit(arguments: Namespace) -> None:
         if note not in said:
             tell(note)
     if arguments.json:
-        found = {"metric": summary.metric, "score": summary.score, "interval": summary.interval}
+        found = {"metric": summary.metric, "score": summary.score, "interval": summary.interval, "notes": summary.notes}
         print_json(understood | found | {"weights": summary.weights, "model": out, "run_id": result.run.tracking_id})
     else:
-        _print_result(summary)
+        _print_result(summary, result.predictor.pos_label_)
         if math.isfinite(out_of_bag := getattr(result.predictor, "oob_score_", math.nan)):
             print(f"Out-of-bag {'r2' if summary.task == 'regression' else 'accuracy'}: {figure(out_of_bag)}")
         model = shlex.quote(str(out)) + " --trust" * result.predictor.needs_trust
@@ -85,19 +87,22 @@ def fit(arguments: Namespace) -> None:
 
 
 def _fit_whole(arguments: Namespace, settings: Settings, announce: Callable[[Prepared], None]) -> pipeline.Result:
-    unread = [read_cells(arguments.data)]  # popped, so that the text is freed
-    return pipeline.fit(lambda source: prepared_from(unread.pop(), arguments, source), settings, announce)
+    return pipeline.fit(partial(prepare_file, arguments), settings, announce)
 
 
 def _fit_in_parts(arguments: Namespace, settings: Settings, announce: Callable[[Prepared], None]) -> pipeline.Result:
     parts.refuse({"--group": arguments.group, "--time": arguments.time})
     table = of_folder(arguments.data, arguments.target, arguments.weight)
-    return parts.fit(table, lambda rows, source: prepared_from(Cells(rows, []), arguments, source), settings, announce)
+    roles = Namespace(**vars(arguments) | {"target": table.target})
+    return parts.fit(table, partial(prepare_rows, roles, None, table.declared), settings, announce)
 
 
-def _print_result(summary: Summary) -> None:
+def _print_result(summary: Summary, positive: object) -> None:
     by_name = {outcome.name: outcome for outcome in summary.outcomes}
-    members = sorted(summary.weights, key=lambda name: -abs(summary.weights[name]))
+    sign = -1 if summary.higher_is_better else 1
+    members = sorted(
+        summary.weights, key=lambda name: (-round(abs(summary.weights[name]), 6), sign * by_name[name].score)
+    )
     rows = [
         (name, figure(by_name[name].score), f"{summary.weights[name]:.2f}", f"{by_name[name].seconds:.1f}")
         for name in members[:SHOWN_MEMBERS]
@@ -109,7 +114,9 @@ def _print_result(summary: Summary) -> None:
     print(f"\n{len(summary.outcomes)} candidates in {summary.seconds:.0f} s, validated by {summary.validation}.")
     if math.isfinite(summary.score):
         low, high = map(figure, summary.interval)
-        print(f"Expected {summary.metric} on new rows: {figure(summary.score)} (95% interval {low} to {high})")
+        of_one_class = summary.metric in OF_ONE_CLASS and positive is not None
+        metric = f"{summary.metric} of {printable(positive)}" if of_one_class else summary.metric
+        print(f"Expected {metric} on new rows: {figure(summary.score)} (95% interval {low} to {high})")
     if best := summary.best_single:
         print(
             printable(

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from autoens.core.errors import AutoEnsError
+from autoens.store.files import FileKind, check_replaceable
 
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # with the marks that reverse text
 
 
 def printable(text: object) -> str:
@@ -50,12 +51,14 @@ def print_json(result: Any) -> None:
     print(json.dumps(json.loads(json.dumps(result, default=str), parse_constant=lambda _: None), indent=2))
 
 
-def check_writable(path: Path, inputs: Sequence[Path], room: int = 0) -> None:
+def check_writable(path: Path, kind: FileKind, inputs: Sequence[Path], room: int = 0) -> None:
     """Find a bad output path before the work, not after it."""
-    if path.is_dir():
-        raise AutoEnsError(f"cannot write {path}: it is a folder")
-    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
-        raise AutoEnsError(f"will not write over the input file {path}; choose another --out")
+    for other in filter(Path.exists, inputs):
+        if path.exists() and path.samefile(other):
+            raise AutoEnsError(f"will not write over the input file {path}; choose another --out")
+        if path.suffix != ".autoens" and other.is_dir() and other.resolve() in path.resolve().parents:
+            raise AutoEnsError(f"will not write {path} among the parts of the input; choose another --out")
+    check_replaceable(path, kind)
     if path.exists() and not path.is_file():
         return
     try:

@@ -3,30 +3,47 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any
 
 from autoens.cli.output import print_json, print_table, printable, tell
+from autoens.core.wording import counted
+from autoens.table.frames import read_options
+from autoens.table.inputs import Declared
 from autoens.table.leaks import giveaways
-from autoens.table.prepare import Prepared, prepare_frame
-from autoens.table.read import Cells, read_cells
+from autoens.table.ledger import Ledger
+from autoens.table.prepare import Prepared, prepare_table
+from autoens.table.reading.read import ReadOptions, TableFile
+
+ROLES = ("target", "task", "drop", "weight", "group", "time", "positive")
 
 
-def prepared_from(cells: Cells, arguments: Namespace, source: bool = False) -> Prepared:
-    roles = {name: getattr(arguments, name) for name in ("target", "task", "drop", "weight", "group", "time")}
-    prepared = prepare_frame(cells.frame, kinds=dict(arguments.kind or ()), source=source, **roles)
-    return replace(prepared, notes=[*cells.notes, *prepared.notes])
+def options_from(arguments: Namespace) -> ReadOptions:
+    """How the user asked for the file to be read."""
+    return read_options(arguments.sheet, arguments.encoding, arguments.decimal, arguments.date_order)
+
+
+def prepare_file(arguments: Namespace, source: bool = False) -> Prepared:
+    """Read the command's file whole."""
+    file = TableFile(arguments.data, options_from(arguments))
+    return prepare_rows(arguments, file.ledger, file.declared, file.as_table(file.cells()), source)
+
+
+def prepare_rows(arguments: Namespace, ledger: Ledger | None, declared: Declared, rows: Any, source: bool) -> Prepared:
+    """Give the columns the roles that the command's options name."""
+    roles = {name: getattr(arguments, name) for name in ROLES}
+    return prepare_table(rows, ledger, declared, kinds=dict(arguments.kind or ()), source=source, **roles)
 
 
 def headline(prepared: Prepared) -> str:
-    target, used = prepared.target, sum(kind != "ignored" for kind in prepared.schema.kinds.values())
-    return (
-        f"Target: {target.name} ({target.kind}: {target.reason}). "
-        f"{prepared.n_rows:,} rows, {used:,} column{'s' * (used != 1)}."
-    )
+    """The target, the task and the size of the table."""
+    target = prepared.target
+    positive = f" Positive class: {target.positive_label}." if target.kind == "binary" else ""
+    size = f"{counted(prepared.n_rows, 'row')}, {counted(prepared.schema.needed, 'column')}"
+    return f"Target: {target.name} ({target.kind}: {target.reason}). {size}.{positive}"
 
 
 def as_json(prepared: Prepared) -> dict[str, Any]:
+    """What was understood, for programs."""
     columns: dict[str, str] = {}
     for column in prepared.schema.columns:
         name, copies = str(column.name), 0
@@ -37,16 +54,19 @@ def as_json(prepared: Prepared) -> dict[str, Any]:
     return {
         "target": prepared.target.name,
         "task": prepared.target.kind,
+        "positive": prepared.target.positive_label,
         "rows": prepared.n_rows,
         "columns": columns,
+        "ledger": prepared.ledger.as_json(),
     }
 
 
 def inspect(arguments: Namespace) -> None:
-    prepared = prepared_from(read_cells(arguments.data), arguments)
-    notes = [*prepared.notes, *giveaways(prepared)]
+    """`autoens inspect`."""
+    prepared = prepare_file(arguments)
+    notes = [*prepared.ledger.notes(), *giveaways(prepared)]
     if arguments.json:
-        print_json(as_json(prepared))
+        print_json(as_json(prepared) | {"notes": notes})
     else:
         print(printable(headline(prepared)), end="\n\n")
         print_table(("column", "kind", ""), ((one.name, one.kind, one.reason or "") for one in prepared.schema.columns))

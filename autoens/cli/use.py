@@ -2,72 +2,155 @@
 
 from __future__ import annotations
 
+import csv
+import gzip
 import io
+import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from autoens.cli.output import check_writable, figure, print_json, print_table, tell
+from autoens.cli.table import options_from
 from autoens.core.errors import AutoEnsError
-from autoens.predictor import load
-from autoens.store.archive import replacing
-from autoens.table.prepare import read_labels, read_weights
-from autoens.table.read import iter_cells
-from autoens.table.target import find_column
-from autoens.table.write import write_csv
+from autoens.core.wording import quoted
+from autoens.metrics import OF_ONE_CLASS
+from autoens.predictor import Predictor, load
+from autoens.store.files import FileKind, replacing
+from autoens.table.encoding.audit import faults, ruined_columns
+from autoens.table.inputs import Name, Table, position_of
+from autoens.table.labels import read_labels
+from autoens.table.ledger import Ledger
+from autoens.table.prepare import read_weights
+from autoens.table.reading.parquet import SUFFIXES
+from autoens.table.reading.read import TableFile
+from autoens.table.writing import write_csv, write_parquet
+
+BATCH_CELLS = 1_000_000  # rows x classes
+OWN_COLUMN = re.compile(r"proba_.*|lower|upper|set", re.DOTALL)
+LEAST_IMPORTANCE = 0.01
+
+
+def _holds_predictions(path: Path) -> bool:
+    names: list[str] = []
+    with suppress(pa.ArrowException, OSError, EOFError, csv.Error):
+        if path.suffix.lower() in SUFFIXES:
+            import pyarrow.parquet as pq
+
+            names = pq.read_schema(path).names
+        else:
+            with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", errors="replace") as stream:
+                names = next(csv.reader(stream), [])
+    return next((name for name in reversed(names) if not OWN_COLUMN.fullmatch(name)), None) == "prediction"
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(15) == b"<!doctype html>" and b'<main class="autoens-report">' in stream.read(100_000)
+
+
+PREDICTIONS = FileKind("a file of autoens's predictions", _holds_predictions)
+REPORT = FileKind("an autoens report", _is_report)
+
+
+def _batches(file: TableFile, model: Predictor) -> Iterator[Table]:
+    return file.batches(BATCH_CELLS // max(len(model.target.labels), 1))
+
+
+def _column(batch: Table, name: Name) -> Any:
+    return pd.Series(batch.raw_column(at := position_of(name, batch.names or ())), name=(batch.names or ())[at])
 
 
 def predict(arguments: Namespace) -> None:
-    if arguments.out:
-        check_writable(arguments.out, [arguments.data, arguments.model])
+    """`autoens predict`. The whole file is checked before the first row is written."""
+    out = arguments.out
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise AutoEnsError(f"cannot write {out}: predictions are written as CSV or Parquet, and spreadsheets open CSV")
+    if out:
+        check_writable(out, PREDICTIONS, [arguments.data, arguments.model])
     model = load(arguments.model, arguments.trust)
+    file = TableFile(arguments.data, options_from(arguments), model.schema)
+    for batch in file.batches():
+        model.schema.audit(batch, file.ledger)
+    found = faults(model.schema, file.ledger)
+    if not arguments.force and (ruined := [name for name in ruined_columns(found) if _matters(model, name)]):
+        causes = " ".join(found.about_cells(*key) for key in found.cells if key[0] == ruined[0])
+        raise AutoEnsError(f"the model relies on a column that is unusable. {causes} --force predicts anyway.")
 
     def predictions() -> Iterator[pd.DataFrame]:
-        for batch in iter_cells(arguments.data, model.schema):
-            kept = batch[[find_column(batch, name) for name in arguments.keep or ()]].reset_index(drop=True)
-            yield pd.concat([kept, model.predict_frame(batch, arguments.interval)], axis=1)
+        for batch in _batches(file, model):
+            kept = [_column(batch, name) for name in arguments.keep or ()]
+            yield pd.concat([*kept, model.frame_of(batch, arguments.interval, Ledger())], axis=1)
 
-    if arguments.out is None:
-        write_csv(predictions(), sys.stdout)
+    _write(predictions(), out)
+    for note in found.notes():
+        tell(note)
+
+
+def _matters(model: Predictor, name: Name) -> bool:
+    """Unless its importance was measured, and is small."""
+    measured = model.importances_
+    own = measured[[column == name for column in measured["column"]]] if len(measured) else measured
+    return own.empty or bool((own["importance"] > np.maximum(LEAST_IMPORTANCE, own["std_error"])).any())
+
+
+def _write(frames: Iterable[pd.DataFrame], out: Path | None) -> None:
+    if out is None:
+        write_csv(frames, sys.stdout, on_a_terminal=sys.stdout.isatty())
         return
-    with replacing(arguments.out) as stream:
-        text = io.TextIOWrapper(stream, "utf-8", newline="")  # type: ignore[type-var]
-        write_csv(predictions(), text)
-        text.detach()
+    with replacing(out, PREDICTIONS) as stream, ExitStack() as stack:
+        if out.suffix.lower() in SUFFIXES:
+            write_parquet(frames, stream)
+            return
+        packed: Any = stack.enter_context(gzip.open(stream, "wb")) if out.suffix.lower() == ".gz" else stream
+        stack.callback((text := io.TextIOWrapper(packed, "utf-8", newline="")).detach)
+        write_csv(frames, text)
 
 
 def evaluate(arguments: Namespace) -> None:
-    model, unlabelled = load(arguments.model, arguments.trust), 0
-    truths, outputs, weights = [], [], []
-    for batch in iter_cells(arguments.data, model.schema):
-        name = find_column(batch, arguments.target or model.target.name)
-        if not len(batch):
-            continue
-        labels, known, _ = read_labels(batch.loc[:, [name]].iloc[:, -1], name, model.target.kind)
-        unlabelled += int((~known).sum())
-        truths.append(model.target.encode(labels[known]))
-        outputs.append(model.output(batch)[known])
-        if arguments.weight:
-            weights.append(read_weights(batch[find_column(batch, arguments.weight)])[known])
-    if not sum(map(len, truths)):
-        raise AutoEnsError(f"{arguments.data} has no rows with a value for {model.target.name!r}")
-    if unlabelled:
-        tell(f"Left out {unlabelled:,} of the rows: they have no value for {model.target.name!r}.")
-    scores = model.scores(np.concatenate(truths), np.concatenate(outputs), np.concatenate(weights) if weights else None)
+    """`autoens evaluate`. Only the predictions, labels and weights are held."""
+    model = load(arguments.model, arguments.trust)
+    file = TableFile(arguments.data, options_from(arguments), model.schema)
+    ledger, target = file.ledger, arguments.target or model.target.name
+    wanted, held, outputs = [target, *filter(None, [arguments.weight or file.declared.weight])], [], []
+    for batch in _batches(file, model):
+        held.append([_column(batch, name) for name in wanted])
+        outputs.append(model.output(batch, ledger))
+    columns = [pd.concat(parts, ignore_index=True) for parts in zip(*held, strict=True)]
+    clues = [batch.clues_for(position_of(name, batch.names or ())) for name in wanted]
+    found, known = faults(model.schema, ledger), np.zeros(0, bool)
+    if len(columns[0]):
+        labels, known = read_labels(columns[0], model.target.kind, clues[0], found.column(columns[0].name))
+    if not known.any():
+        raise AutoEnsError(f"{arguments.data} has no rows with a value for {quoted(target)}")
+    found.leave_out(f"with no value for {quoted(target)}", (~known).sum())
+    weights = read_weights(columns[1].array[known], clues[1]) if len(wanted) > 1 else None
+    scores = model.scores(model.target.encode(labels[known]), np.concatenate(outputs)[known], weights)
+    for note in found.notes():
+        tell(note)
+    positive = model.pos_label_
     if arguments.json:
         print_json(scores)
+        if positive is not None:
+            tell(f"Positive class: {positive}.")
     else:
-        print_table(("metric", "score"), ((name, figure(score)) for name, score in scores.items()), right=(1,))
+        about = {name: f"of {positive}" for name in OF_ONE_CLASS if positive is not None}
+        rows = ((name, figure(score), about.get(name, "")) for name, score in scores.items())
+        print_table(("metric", "score", ""), rows, right=(1,))
 
 
 def report(arguments: Namespace) -> None:
+    """`autoens report`."""
     out = arguments.out or Path(f"{arguments.model.stem}.html")
-    check_writable(out, [arguments.model])
+    check_writable(out, REPORT, [arguments.model])
     page = load(arguments.model, arguments.trust).report()
-    with replacing(out) as stream:
+    with replacing(out, REPORT) as stream:
         stream.write(page.encode("utf-8"))
     print(out)

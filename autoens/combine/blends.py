@@ -117,7 +117,7 @@ class ByLeaf:
 class Layer:
     """Models that read the members' predictions, and the blend of what they make of them."""
 
-    weights: Array  # equal, since every member is read
+    weights: Array  # each member's share of the say, never 0
     layout: Layout
     models: tuple[Model, ...]
     blend: Blend

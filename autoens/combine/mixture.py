@@ -33,7 +33,7 @@ def fit_shard(learner: Learner, job: Job) -> Model:
     if train.rows.source is not None:
         train = replace(train, rows=replace(train.rows, source=without_gaps(train.rows.source, train.rows)))
     model = learner.fit(replace(job, train=train))
-    return replace(model, saw_gaps=False) if isinstance(model, Foreign) else model
+    return replace(model, saw_gaps=False, offers_gaps=False) if isinstance(model, Foreign) else model
 
 
 def _with_every_class(task: Task) -> Task:

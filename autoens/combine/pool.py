@@ -77,6 +77,8 @@ def _polish(blend: Weighted, level: LevelOne, scale: float) -> Weighted:
             if not level.task.n_classes and blend.intercept is not None:
                 yield replace(blend, intercept=blend.intercept + 3 * signed * scale)
 
+    if not level.task.n_classes and np.isinf(level.metric.risk(level.task, np.zeros((len(level.task), 1)))):
+        blend = Weighted(blend.weights / blend.weights.sum())  # the metric needs positive numbers, and a mean stays so
     best = risk(blend)
     for change in (0.3, 0.3, 0.1, 0.1, 0.03):
         for trial in neighbours(change):

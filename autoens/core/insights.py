@@ -13,7 +13,8 @@ Table: TypeAlias = dict[str, Any]  # columns of equal length, by name; empty whe
 @storable("insights")
 @dataclass(frozen=True, eq=False)
 class Insights:
-    # column, importance, std_error: the share by which the held-out loss rises when the column is shuffled
+    # column, importance, std_error: the share by which the held-out loss rises when the column is shuffled;
+    # for the leading columns, harm and harm_error: how much worse the run's metric gets, as a share if it is an error
     importances: Table = field(default_factory=dict)
     # one column per member: how the members' errors correlate
     diversity: Table = field(default_factory=dict)
@@ -24,7 +25,7 @@ class Insights:
     # predicted, observed, rows: by band of the second class's probability, of the top probability, or of the number;
     # for numbers also low and high, the 10th and 90th percentiles of what was observed
     calibration: Table = field(default_factory=dict)
-    # actual, predicted (class positions), rows: the cells that are not empty
+    # actual, predicted (class positions), rows (or their weight): the cells that are not empty
     confusion: Table = field(default_factory=dict)
     # left, right, rows: a histogram of observed minus predicted
     residuals: Table = field(default_factory=dict)

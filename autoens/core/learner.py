@@ -6,7 +6,7 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from autoens.core.model import Model
 from autoens.core.stopping import Clock, Loss, Stopper
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from optuna.trial import BaseTrial
 
 Params: TypeAlias = dict[str, Any]
+Number = TypeVar("Number", int, float)
 Space: TypeAlias = Callable[["BaseTrial"], Params]
 
 
@@ -34,6 +35,13 @@ class Job:
     clock: Clock = field(default_factory=Clock)
     # Fold fits write here what validation chose, such as a number of rounds. The refit finds the folds' medians.
     chosen: dict[str, float] = field(default_factory=dict)
+    exact: tuple[str, ...] = ()  # the parameters that the user set, which neither effort nor the table may change
+    used: dict[str, float] = field(default_factory=dict)  # the parameters whose values turned out otherwise
+
+    def adapted(self, name: str, value: Number) -> Number:
+        """A parameter as suited to the effort or the table, unless the user set it. The answer is what gets logged."""
+        self.used[name] = value = self.params[name] if name in self.exact else value
+        return value
 
     @cached_property
     def stopper(self) -> Stopper | None:

@@ -30,6 +30,7 @@ class Layout:
     levels: Array  # per category, its count of levels
     origins: Array  # per column of `values`, the position of the user's column that it came from
     word_origins: Array  # the same per column of `words`
+    offsets: Array | None = None  # per number, what was subtracted to keep its variation in float32
 
     @classmethod
     def measure(cls, numbers: Array, levels: Array, origins: Array, word_origins: Array) -> Layout:
@@ -50,6 +51,10 @@ class Layout:
             origins=np.asarray(origins, np.int64),
             word_origins=np.asarray(word_origins, np.int64),
         )
+
+    def in_own_units(self, numbers: Array) -> Array:
+        """Numbers as the caller gave them, to the precision that they were kept in."""
+        return numbers if self.offsets is None else numbers + self.offsets
 
     @cached_property
     def one_hot_widths(self) -> Array:

@@ -73,6 +73,9 @@ class Summary:
     versions: dict[str, str]
     notes: tuple[str, ...]  # what was assumed, left out or found suspicious
     interrupted: bool = False
+    weighted: bool = False  # whether the rows have weights
+    sampled_rows: int | None = None  # how many of the held-out rows the score and charts are of, if not all
+    positive: str | None = None  # the name of the class that the metric is about, if it is about one
 
     @property
     def best_single(self) -> Outcome | None:

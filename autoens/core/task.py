@@ -29,6 +29,7 @@ class Task:
     groups: Array | None = None  # integers from 0; rows of one group are never split
     time: Array | None = None  # integer ranks; equal ranks are simultaneous
     labels: tuple[Any, ...] = ()  # the user's name for each class
+    positive: int = 1  # of two classes, the one that one-class metrics and the threshold are about
 
     @classmethod
     def of_target(cls, y: Array, n_classes: int, weight: Array | None = None) -> Task:
@@ -36,7 +37,7 @@ class Task:
         return cls(Rows(np.empty((len(y), 0), np.float32), NO_COLUMNS), y, n_classes, weight)
 
     def without_columns(self) -> Task:
-        return replace(Task.of_target(self.y, self.n_classes, self.weight), groups=self.groups, time=self.time)
+        return replace(self, rows=Rows(np.empty((len(self), 0), np.float32), NO_COLUMNS))
 
     def __len__(self) -> int:
         return len(self.y)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -58,6 +59,12 @@ class Attempt:
         """The medians of what the folds chose."""
         each = [self.fits[fold].chosen for fold in self.folds]
         return {key: float(np.median([one[key] for one in each if key in one])) for key in set().union(*each)}
+
+    def used(self) -> dict[str, float]:
+        """The parameters that the final models were really given: those of the refit, or the folds' middle values."""
+        refit = self.fits.get(self.plan.n_folds)
+        each = [fit.used for fit in ([refit] if refit else self.fits.values())]
+        return {key: statistics.median_low(one[key] for one in each if key in one) for key in set().union(*each)}
 
     def valid_rows(self, fold: int) -> Array:
         return self.plan.splits(self.candidate.repeat)[fold].valid

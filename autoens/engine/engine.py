@@ -13,10 +13,12 @@ from autoens.core.errors import one_line
 from autoens.core.run import Status
 from autoens.engine.attempt import Attempt
 from autoens.engine.fit import Fit, Order, run_fit
-from autoens.engine.workers import Workers
+from autoens.engine.workers import Usage, Workers
 
 POLL_SECONDS = 0.1
-LOADING_SECONDS = 15
+LOADING_SECONDS = 15  # of a learner's first fit, which imports or compiles its libraries
+LONGEST_OVERRUN = 120  # CPU seconds that the only candidate may take beyond its allowance
+LATE_GRACE = 2.0  # seconds after a late run's first fit, in which the candidate's other folds may follow
 
 
 class Source(Protocol):
@@ -43,7 +45,7 @@ class Timetable:
 
     end: float = math.inf  # fits are asked to stop
     cutoff: float = math.inf  # fits are abandoned, if any candidate has finished
-    last_chance: float = math.inf  # fits are abandoned regardless
+    last_chance: float = math.inf  # fits are abandoned, if any fold has been fitted
     patience: float = math.inf  # the seconds before a fit that ignores its allowance counts as hung
 
     @property
@@ -65,12 +67,15 @@ class Engine:
     timetable: Timetable
     on_fit: Callable[[Attempt, int], None] = lambda attempt, fit: None
     on_end: Callable[[Attempt], object] = lambda attempt: None
+    fault_of: Callable[[Attempt], str] = lambda attempt: ""  # why a whole candidate cannot be used
     interrupted: Callable[[], bool] = lambda: False
     deferred: Container[str] = ()  # the learners that first load or compile their libraries
     attempts: list[Attempt] = field(default_factory=list)
     _open: list[Attempt] = field(default_factory=list)
     _flights: dict[Future[Fit], _Flight] = field(default_factory=dict)
+    late: bool = False  # whether the last chance passed with nothing to show, so that the run had to go on
     _any_finished: bool = False
+    _latest: float = -math.inf
 
     def run(self) -> None:
         while not self.interrupted() and self._launch() and not self._out_of_time():
@@ -82,7 +87,14 @@ class Engine:
             self._end(attempt, "unfinished", "interrupted" if self.interrupted() else "time ran out")
 
     def _out_of_time(self) -> bool:
-        return time.time() > (self.timetable.cutoff if self._any_finished else self.timetable.last_chance)
+        now = time.time()
+        if self._any_finished:
+            return now > self.timetable.cutoff
+        if now <= self.timetable.last_chance:
+            return False
+        if not any(attempt.fits and not attempt.cause for attempt in self._open):
+            self.late, self._latest = True, now + LATE_GRACE
+        return now > self._latest
 
     def _launch(self) -> bool:
         """Fill every slot, with one more waiting so that no worker waits for the driver. Is any fit in flight?"""
@@ -127,7 +139,8 @@ class Engine:
             if all(flight.attempt is not attempt for flight in self._flights.values()):
                 self._end(attempt, "failed")
         elif len(attempt.fits) == attempt.plan.n_fits:
-            self._any_finished = True
+            attempt.cause = self.fault_of(attempt)
+            self._any_finished |= not attempt.cause
             self._end(attempt, "finished")
         elif attempt.probation and len(attempt.fits) >= attempt.probation:
             attempt.probation = 0
@@ -135,16 +148,24 @@ class Engine:
                 self._end(attempt, "pruned")
 
     def _abort_hung(self) -> None:
-        now = time.time()
         for future, flight in list(self._flights.items()):
-            flight.began = min(flight.began, now) if future.running() else math.inf  # a lost fit starts over
-            allowed = max(self.timetable.patience, 1.5 * flight.attempt.allowance + 1)
-            overdue = now - flight.began > allowed + LOADING_SECONDS * (
-                flight.attempt.candidate.learner in self.deferred
-            )
-            if overdue and flight.attempt.status is None and (self.source.has_more or len(self._open) > 1):
-                flight.attempt.hung = True
-                self._end(flight.attempt, "failed", f"a fit was still running after {now - flight.began:.0f} s")
+            attempt, usage = flight.attempt, self._usage(future, flight)
+            loading = LOADING_SECONDS * (attempt.candidate.learner in self.deferred)
+            allowed = max(self.timetable.patience, 1.5 * attempt.allowance + 1) + loading
+            if self.source.has_more or len(self._open) > 1:
+                hung = sum(usage) > allowed
+            else:  # the only hope of a model is kept for as long as it works
+                hung = self.late and (usage.idle_seconds > allowed or usage.cpu_seconds > allowed + LONGEST_OVERRUN)
+            if hung and attempt.status is None:
+                attempt.hung = True
+                what = "was idle" if usage.idle_seconds > usage.cpu_seconds else "was still running"
+                self._end(attempt, "failed", f"a fit {what} after {sum(usage):.0f} s")
+
+    def _usage(self, future: Future[Fit], flight: _Flight) -> Usage:
+        if hasattr(self.workers, "usage"):
+            return self.workers.usage(future)
+        flight.began = min(flight.began, time.time()) if future.running() else math.inf  # a lost fit starts over
+        return Usage(max(time.time() - flight.began, 0), 0.0)
 
     def _end(self, attempt: Attempt, status: Status, cause: str = "") -> None:
         attempt.status, attempt.cause = ("failed", attempt.cause) if attempt.cause else (status, cause)

@@ -37,6 +37,7 @@ class Candidate:
     repeat: int = 0  # which random folds
     subset: int | None = None
     stops: tuple[int, ...] = ()  # per fit, the count at which its clock struck in an earlier run, or 0
+    exact: tuple[str, ...] = ()  # the parameters that the user set
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +66,15 @@ class Fit:
     chosen: dict[str, float]
     stop: int
     seconds: float
+    used: dict[str, float] = field(default_factory=dict)  # see `Job.used`
+    cpu_seconds: float = 0.0
 
 
 def run_fit(shared: Shared, order: Order) -> Fit:
     candidate, task = order.candidate, shared.plan.task
     learner = shared.learners[candidate.learner]
     learn = learner.fit.load() if isinstance(learner.fit, Deferred) else learner.fit
-    started = time.time()
+    started, cpu_before = time.time(), time.thread_time()
     seed = int(np.random.SeedSequence([candidate.seed, order.fit]).generate_state(1)[0] >> 1)
     train, valid = shared.plan.tasks(order.fit, candidate.repeat, candidate.subset, candidate.rows, seed)
     if not len(train):
@@ -87,6 +90,7 @@ def run_fit(shared: Shared, order: Order) -> Fit:
         effort=candidate.effort,
         clock=Clock(min(started + order.seconds, order.until), stop or None),
         chosen=dict(order.chosen),
+        exact=candidate.exact,
     )
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         in_logs = params.pop(LOG_TARGET, False) and not task.n_classes and task.y.min() >= 0
@@ -94,7 +98,7 @@ def run_fit(shared: Shared, order: Order) -> Fit:
     if job.valid is not None:
         _check(held_out, job.valid, float(np.abs(job.train.y).max() + np.abs(job.valid.y).max()))
     struck = job.clock.strike_at if job.clock.strike_at and job.clock.asked >= job.clock.strike_at else 0
-    return Fit(model, held_out, job.chosen, struck, time.time() - started)
+    return Fit(model, held_out, job.chosen, struck, time.time() - started, job.used, time.thread_time() - cpu_before)
 
 
 def _learn(learn: Callable[[Job], Model], job: Job) -> tuple[Model, Array]:

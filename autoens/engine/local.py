@@ -23,6 +23,7 @@ from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.machine import usable_memory
 from autoens.engine.process import WorkerLost, WorkerProcess, any_idle, search_path
 from autoens.engine.worker import write_shared
+from autoens.engine.workers import Usage
 
 WORKER_BYTES = 350e6  # an interpreter with its libraries and a modest fit
 QUICK_SECONDS = 0.15
@@ -49,12 +50,22 @@ class _Slot(threading.Thread):
         self.shared: bytes | None = None
         self.verdict: str | None = None  # why the watchman killed the worker
         self.retired = False
+        self.usage = Usage(0.0, 0.0)  # of the present call
+        self._looked: tuple[object, float, float] = (None, 0.0, 0.0)  # the call, the time and the CPU seconds
+
+    def look(self) -> None:
+        """Add what the worker has done since the last look to the usage of its call."""
+        (call, then, cpu_then), (cpu, runnable) = self._looked, self.worker.activity()
+        self._looked = (self.future, now := time.monotonic(), cpu)
+        if call is self.future:
+            worked, slept = max(cpu - cpu_then, 0), not runnable and cpu == cpu_then
+            self.usage = Usage(self.usage.cpu_seconds + worked, self.usage.idle_seconds + (now - then) * slept)
 
     def run(self) -> None:
         while not self.retired and (call := self.pool.calls.get()):
             future, payload = call
             if future.running() or future.set_running_or_notify_cancel():
-                self.future = future
+                self.usage, self.future = Usage(0.0, 0.0), future
                 try:
                     future.set_result(self._call(payload))
                 except Exception as error:
@@ -85,7 +96,7 @@ class LocalWorkers:
         self.shared = b""
         self._scratch: list[Path] = []
         self._slots = [_Slot(self) for _ in range(max(1, min(cores, int(spare / WORKER_BYTES))))]
-        for thread in (*self._slots, threading.Thread(target=self._watch_memory, daemon=True)):
+        for thread in (*self._slots, threading.Thread(target=self._watch, daemon=True)):
             thread.start()
 
     @property
@@ -111,10 +122,15 @@ class LocalWorkers:
                 if slot.future is future and not future.done():
                     slot.worker.kill()
 
-    def _watch_memory(self) -> None:
+    def usage(self, future: Future[Any]) -> Usage:
+        return next((slot.usage for slot in self._slots if slot.future is future), Usage(0.0, 0.0))
+
+    def _watch(self) -> None:
         """Kill the largest fit before the system does. If it would fit alone, retry it with fewer at once."""
         while not self.closed.wait(0.05):
             held = {slot: slot.worker.memory() for slot in self._slots if slot.future}
+            for slot in held:
+                slot.look()
             room = 0.9 * self.memory - psutil.Process().memory_info().rss
             if held and sum(held.values()) > room:
                 largest = max(held, key=held.__getitem__)

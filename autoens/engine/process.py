@@ -75,6 +75,15 @@ class WorkerProcess:
             return 0
         return usage.rss - getattr(usage, "shared", 0)
 
+    def activity(self) -> tuple[float, bool]:
+        """Its CPU seconds so far, and whether it wants a core just now."""
+        try:
+            process = psutil.Process(self.child.pid)
+            with process.oneshot():
+                return sum(process.cpu_times()[:2]), process.status() == psutil.STATUS_RUNNING
+        except psutil.Error:
+            return 0.0, False
+
     def retire(self) -> None:
         """Drop the data, and wait a little for another fit."""
         with contextlib.suppress(WorkerLost):

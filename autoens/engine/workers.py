@@ -4,10 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+
+class Usage(NamedTuple):
+    """What a running call has done with its time. Waiting for a busy core is in neither figure."""
+
+    cpu_seconds: float
+    idle_seconds: float  # spent asleep or blocked
 
 
 class Workers(Protocol):
+    """Workers may also have `usage(future) -> Usage`. Without it, a call is judged by the clock."""
+
     @property
     def slots(self) -> int:
         """How many calls can run at once."""

@@ -55,6 +55,25 @@ class _AutoEns(EnsembleEstimator):
 class AutoEnsClassifier(Classifier, _AutoEns):
     """Searches for classifiers within `time_budget` seconds and blends them. docs/python.md lists the arguments."""
 
+    def __init__(
+        self,
+        time_budget: float | None = 60,
+        metric: Any = None,
+        recipe: str | PathLike[str] = "default",
+        learners: Sequence[Any] | None = None,
+        cv: Any = None,
+        column_kinds: Mapping[Any, str] | None = None,
+        n_jobs: int | None = -1,
+        cluster: Any = None,
+        random_state: Any = 0,
+        tracking: bool = True,
+        pos_label: Any = None,
+    ) -> None:
+        super().__init__(
+            time_budget, metric, recipe, learners, cv, column_kinds, n_jobs, cluster, random_state, tracking
+        )
+        self.pos_label = pos_label
+
 
 class AutoEnsRegressor(Regressor, _AutoEns):
     """Searches for regressors within `time_budget` seconds and blends them. docs/python.md lists the arguments."""

@@ -24,7 +24,10 @@ from autoens.pipeline.settings import Settings
 from autoens.predictor import Predictor
 from autoens.table.prepare import prepare
 
-FORWARDED = ("leaderboard_", "weights_", "cv_score_", "cv_interval_", "importances_", "diversity_", "families_")
+FORWARDED = (
+    *("leaderboard_", "weights_", "cv_score_", "cv_interval_"),
+    *("importances_", "diversity_", "families_", "notes_", "pos_label_"),
+)
 OF_FORESTS = ("oob_score_", "feature_importances_")
 
 
@@ -53,12 +56,15 @@ class EnsembleEstimator(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         """Rows pair by position. After Ctrl-C the best ensemble so far is kept, and the interrupt goes on its way."""
         given = {"task": self._task, "kinds": getattr(self, "column_kinds", None), "groups": groups, "time": time}
+        given["positive"] = getattr(self, "pos_label", None)
         settings = replace(self._settings(), data_name=str(getattr(y, "name", None) or self._task))
         if is_lazy(X):
             result = fit_lazy_frame(X, y, sample_weight, settings, given)
         else:
             result = pipeline.fit(lambda source: prepare(X, y, weight=sample_weight, source=source, **given), settings)
         self._keep(result)
+        for note in result.warnings:
+            warnings.warn(note, AutoEnsWarning, stacklevel=2)
         outcomes = result.predictor.summary.outcomes
         worked = {outcome.learner for outcome in outcomes if outcome.status != "failed"}
         for learner, cause in {one.learner: one.cause for one in outcomes if one.learner not in worked}.items():

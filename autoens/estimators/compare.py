@@ -25,6 +25,7 @@ def compare(
     *,
     task: str | None = None,
     metric: Any = None,
+    pos_label: Any = None,
     cv: Any = None,
     time_budget: float | None = 60,
     sample_weight: Any = None,
@@ -60,9 +61,12 @@ def compare(
     kinds = [own for recipe in named.values() if (own := getattr(recipe, "column_kinds", None))] or [None]
     if any(own != kinds[0] for own in kinds):
         raise AutoEnsError("the recipes share one reading of the table, so their column_kinds must agree")
-    prepared = prepare(X, y, task=task, kinds=kinds[0], weight=sample_weight, groups=groups, time=time, source=source)
+    if pos_label is None:
+        pos_label = next((own for one in named.values() if (own := getattr(one, "pos_label", None)) is not None), None)
+    rows = {"weight": sample_weight, "groups": groups, "time": time}
+    prepared = prepare(X, y, task=task, kinds=kinds[0], positive=pos_label, source=source, **rows)
     found = compare_recipes(prepared, settings, metric, cv, seed)
-    for note in found.notes:
+    for note in (*prepared.ledger.warnings(), *found.notes):
         warnings.warn(note, AutoEnsWarning, stacklevel=2)
     return found
 

@@ -16,7 +16,7 @@ import pandas as pd
 from autoens import pipeline
 from autoens.core.errors import AutoEnsError
 from autoens.parts.planning import Prepare, plan_in_parts
-from autoens.parts.source import TARGET, WEIGHT, PartedTable, is_lazy, of_lazy_frame
+from autoens.parts.source import TARGET, WEIGHT, PartedTable, computed_together, of_lazy_frame
 from autoens.pipeline.settings import Settings
 from autoens.table.prepare import Prepared, prepare
 
@@ -45,8 +45,7 @@ def fit(
 def fit_lazy_frame(X: Any, y: Any, weight: Any, settings: Settings, given: dict[str, Any]) -> pipeline.Result:
     """`given` holds the other arguments of `prepare`. A recipe that needs all the rows computes the frame whole."""
     if not suits(settings):
-        whole = given | {"X": X, "y": y, "weight": weight}
-        whole = {name: value.compute() if is_lazy(value) else value for name, value in whole.items()}
+        whole = computed_together(X, given | {"y": y, "weight": weight})
         return pipeline.fit(lambda source: prepare(source=source, **whole), settings)
     splitter = None if isinstance(settings.cv, Integral) else settings.cv
     refuse({"groups": given["groups"], "time": given["time"], "a splitter as cv": splitter})

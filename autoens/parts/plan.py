@@ -10,13 +10,17 @@ import pandas as pd
 
 from autoens.core.rows import Array
 from autoens.core.task import Task
+from autoens.core.wording import quoted
 from autoens.parts.shards import Shard
 from autoens.parts.source import PartedTable
 from autoens.parts.survey import stacked
 from autoens.plans.plan import Plan
+from autoens.table.encoding.schema import Schema
 from autoens.table.inputs import vector
-from autoens.table.prepare import read_labels, read_weights
-from autoens.table.schema import Schema
+from autoens.table.kinds.clues import NO_CLUES
+from autoens.table.labels import read_labels
+from autoens.table.ledger import Ledger
+from autoens.table.prepare import read_weights
 from autoens.table.target import Target
 
 
@@ -29,17 +33,23 @@ class Encoding:
     target: Target
     source: bool
 
-    def task(self, frame: pd.DataFrame) -> Task:
-        """The rows that have a target and some weight."""
-        table, classes = self.table, len(self.target.labels)
-        y, used, _ = read_labels(frame[table.target], self.target.name, None if classes else "regression")
+    def task(self, frame: pd.DataFrame, ledger: Ledger | None = None) -> Task:
+        """The rows that have a target and some weight. `ledger` gets the account of all."""
+        table, target, ledger = self.table, self.target, ledger or Ledger()
+        task = None if target.labels else "regression"
+        y, used = read_labels(frame[table.target], task, NO_CLUES, ledger.column(target.name))
+        ledger.rows += len(frame)
+        ledger.leave_out(f"with no value for {quoted(target.name)}", (~used).sum())
         weight = None
         if table.weight is not None:
             weight = np.zeros(len(frame))
-            weight[used] = read_weights(vector(frame[table.weight][used], "sample_weight"))
+            weight[used] = read_weights(vector(frame[table.weight][used], "sample_weight"), some_positive=False)
+            ledger.leave_out("of zero weight", (used & (weight == 0)).sum())
             used = weight > 0
-        rows = self.schema.encode(frame if used.all() else frame[used], self.source)
-        return Task(rows, self.target.encode(y[used]), classes, None if weight is None else weight[used])
+        rows = self.schema.encode(frame if used.all() else frame[used], self.source, ledger)
+        weight = None if weight is None else weight[used]
+        y = target.encode(y[used])
+        return Task(rows, y, len(target.labels), weight, labels=target.labels, positive=target.positive)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

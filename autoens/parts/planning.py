@@ -4,25 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from autoens.core.errors import AutoEnsError
+from autoens.core.wording import quoted
 from autoens.engine.workers import Workers
 from autoens.parts.pacing import PacedMenu
 from autoens.parts.plan import Encoding, ShardPlan
 from autoens.parts.shards import deal, shards_needed
 from autoens.parts.source import PartedTable
-from autoens.parts.survey import Census, Draw, sample, take_census
+from autoens.parts.survey import Census, Draw, on_workers, sample, take_census
 from autoens.pipeline import Planned
 from autoens.pipeline.planning import check_plan
 from autoens.pipeline.settings import Settings
 from autoens.plans.splits import Split
 from autoens.recipe import Recipe
 from autoens.search.menu import Menu
+from autoens.table.encoding.encoders import Date, Number
+from autoens.table.encoding.schema import Schema
+from autoens.table.ledger import Ledger
 from autoens.table.prepare import Prepared
+from autoens.table.target import Target
+from autoens.table.values import is_text, plain
 
 Prepare: TypeAlias = Callable[[pd.DataFrame, bool], Prepared]
 
@@ -49,6 +56,7 @@ def plan_in_parts(table: PartedTable, prepare: Prepare, settings: Settings, work
     held = min(held, _share_for(LEVEL_ONE_CELLS / n_candidates / prepared.task.width, census))
     holdout = encoding.task(sample(table, Draw(seed, 0, held), workers))
 
+    ledger = _account(encoding, specimen, census, workers)
     shards = deal(census.counts(by_label=bool(holdout.n_classes)), n_shards, Draw(seed, held, 1))
     plan = ShardPlan(
         task=holdout,
@@ -59,14 +67,39 @@ def plan_in_parts(table: PartedTable, prepare: Prepare, settings: Settings, work
         encoding=encoding,
         shards=shards,
         subsamples=[shard.subsample(spec.subsample) for shard in shards] if spec.subsample else [],
-        total_rows=census.total,
+        total_rows=ledger.rows_used,
     )
     check_plan(plan, settings)
     note = f"Fitting in parts: a hold-out stands in for folds, and {len(specimen):,} rows describe the columns."
-    notes = [note, *prepared.notes]
-    prepared = replace(prepared, task=holdout, notes=notes, kept=None, rows_elsewhere=census.total - len(holdout))
+    ledger.remarks = [note, *prepared.ledger.remarks]
+    ledger.guesses = [*table.guesses, *prepared.ledger.guesses]
+    prepared = replace(prepared, task=holdout, ledger=ledger, kept=None, rows_elsewhere=ledger.rows_used - len(holdout))
     paced = settings.budget and not settings.averages_parameters  # a hurried linear model would skip rows
     return Planned(prepared, plan, PacedMenu if paced else Menu)
+
+
+def _account(encoding: Encoding, specimen: pd.DataFrame, census: Census, workers: Workers) -> Ledger:
+    """That of every row and cell. It takes one more reading, unless the census has already shown all there is."""
+    table, schema = encoding.table, encoding.schema
+    parsed = [schema.names[one.position] for one in schema.of(Number) + schema.of(Date)] + [table.target]
+    if table.weight is None and not any(is_text(plain(specimen[name].array[:1000])) for name in parsed):
+        ledger = Ledger(census.total + census.unlabelled)
+        ledger.leave_out(f"with no value for {quoted(encoding.target.name)}", census.unlabelled)
+        return ledger
+    account_of = partial(_account_of_part, schema, encoding.target)
+    ledger, *others = on_workers(workers, account_of, range(len(table.parts)))
+    for other in others:
+        ledger.absorb(other)
+    ledger.cells = {key: count for key, count in ledger.cells.items() if key[1] not in ("missing", "unseen", "outside")}
+    return ledger
+
+
+def _account_of_part(schema: Schema, target: Target, table: PartedTable, part: int) -> Ledger:
+    encoding, ledger = Encoding(table, schema, target, source=False), Ledger()
+    for frame in table.parts[part].read(np.arange):
+        if len(frame):
+            encoding.task(frame, ledger)
+    return ledger
 
 
 def _share_for(rows: float, census: Census) -> float:

@@ -24,6 +24,7 @@ class Census:
     """Counts of the rows that have a target."""
 
     rows: Array  # per part
+    unlabelled: int  # the other rows
     labels: pd.DataFrame | None  # parts x target values; None if there are too many values to be classes
 
     @property
@@ -53,25 +54,26 @@ class Draw:
 
 
 def take_census(table: PartedTable, workers: Workers) -> Census:
-    counted = _on_workers(workers, _count, range(len(table.parts)))
-    rows, labels = np.array([count for count, _ in counted]), [found for _, found in counted]
+    counted = on_workers(workers, _count, range(len(table.parts)))
+    rows, unlabelled, labels = zip(*counted, strict=True)
     few = len(set().union(*labels)) <= MAX_CLASSES
-    return Census(rows, pd.DataFrame(labels).fillna(0) if few else None)
+    return Census(np.array(rows), sum(unlabelled), pd.DataFrame(labels).fillna(0) if few else None)
 
 
-def _count(table: PartedTable, part: int) -> tuple[int, Counter[Any]]:
+def _count(table: PartedTable, part: int) -> tuple[int, int, Counter[Any]]:
     """Labels are counted only until there are too many."""
-    rows, labels = 0, Counter[Any]()
+    rows, unlabelled, labels = 0, 0, Counter[Any]()
     for frame in table.parts[part].read(np.arange, only=table.target):
         rows += int(frame[table.target].count())
+        unlabelled += int(frame[table.target].isna().sum())
         if len(labels) <= MAX_CLASSES:
             counts = frame[table.target].value_counts()
             labels.update(counts[counts > 0].head(MAX_CLASSES + 1).to_dict())
-    return rows, labels
+    return rows, unlabelled, labels
 
 
 def sample(table: PartedTable, draw: Draw, workers: Workers) -> pd.DataFrame:
-    pieces = _on_workers(workers, _gather, [(draw, part) for part in range(len(table.parts))])
+    pieces = on_workers(workers, _gather, [(draw, part) for part in range(len(table.parts))])
     return stacked(frame for piece in pieces for frame in piece)
 
 
@@ -86,5 +88,5 @@ def _gather(table: PartedTable, order: tuple[Draw, int]) -> list[pd.DataFrame]:
     return list(draw.frames(table, part))
 
 
-def _on_workers(workers: Workers, function: Callable[[PartedTable, Any], Result], each: Iterable[Any]) -> list[Result]:
+def on_workers(workers: Workers, function: Callable[[PartedTable, Any], Result], each: Iterable[Any]) -> list[Result]:
     return [call.result() for call in [workers.submit(function, argument) for argument in each]]

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from autoens.core.errors import AutoEnsError
 from autoens.core.run import Run
 from autoens.core.task import Task
+from autoens.engine.attempt import Attempt
 from autoens.engine.local import InlineFirst, LocalWorkers, one_thread
 from autoens.engine.workers import Workers
 from autoens.metrics import resolve_metric
@@ -25,7 +26,7 @@ from autoens.pipeline.interrupts import noting_interrupts
 from autoens.pipeline.listeners import Listeners
 from autoens.pipeline.planning import sound_plan
 from autoens.pipeline.settings import Settings
-from autoens.pipeline.summary import summarise
+from autoens.pipeline.summary import lateness, summarise
 from autoens.pipeline.training import Training
 from autoens.plans.plan import Plan
 from autoens.predictor import Predictor
@@ -43,6 +44,7 @@ class Result:
     run: Run
     training: Training
     conclusion: Conclusion
+    warnings: list[str]  # those of the notes that call for action
 
 
 class Planned(NamedTuple):
@@ -59,9 +61,12 @@ def fit(prepare: Callable[[bool], Prepared], settings: Settings, announce: Calla
 
     def plan_in_memory(workers: Workers, wants_source: bool) -> Planned:
         prepared = prepare(wants_source)
-        task, notes = with_copies_together(prepared, settings.cv)
+        task = with_copies_together(prepared, settings.cv)
+        if task is not prepared.task:
+            note = "Some rows are copies of others. Copies share a fold, so that they do not flatter the score."
+            prepared = replace(prepared, ledger=replace(prepared.ledger, remarks=[*prepared.ledger.remarks, note]))
         plan = sound_plan(task, prepared, settings, (settings.budget or math.inf) * workers.slots)
-        return Planned(replace(prepared, notes=notes), plan)
+        return Planned(prepared, plan)
 
     return carry_out(plan_in_memory, settings, announce)
 
@@ -73,7 +78,7 @@ def carry_out(
     wants_source = any(learner.wants_source for _, learner in settings.learners())
     with closing(_workers(settings)) as workers, ExitStack() as later:  # workers start while the table is prepared
         prepared, plan, menu = planner(workers, wants_source)
-        notes = list(prepared.notes)
+        suspicions: list[str] = []
         metric = resolve_metric(settings.metric or settings.recipe.metric, plan.task, prepared.target.classes)
         if settings.recipe.distil:  # the students are scored on a fold that all members must share
             plan = replace(plan, repeatable=False)
@@ -84,7 +89,7 @@ def carry_out(
         try:
             if settings.assess:
                 _warm_up()
-                notes += giveaways(prepared)
+                suspicions = giveaways(prepared)
             attempts = training.attempts(workers, listeners.fit_finished)
             workers.close()
             with one_thread():
@@ -92,19 +97,27 @@ def carry_out(
             if settings.recipe.distil and not run.interrupted:
                 with closing(_workers(settings)) as school:
                     found = distil(training, found, school)
+            found = replace(found, warnings=[*found.warnings, *lateness(training)])
             predictor = Predictor(
                 schema=prepared.schema,
                 target=prepared.target,
                 ensemble=found.ensemble,
-                summary=summarise(training, found, notes),
-                wants_source=any(training.learners[member.candidate.learner].wants_source for member in found.members),
+                summary=summarise(training, found, [*prepared.ledger.notes(), *suspicions]),
+                wants_source=any(_reads_source(member, training) for member in found.members),
                 class_factors=found.class_factors,
                 conformal=found.conformal,
                 insights=found.insights,
+                ledger=prepared.ledger,
             )
         finally:
             listeners.run_finished(predictor)
-    return Result(predictor, run, training, found)
+    return Result(predictor, run, training, found, [*prepared.ledger.warnings(), *suspicions, *found.warnings])
+
+
+def _reads_source(member: Attempt, training: Training) -> bool:
+    """An estimator that refused the caller's own table has no more use for it."""
+    took_it = any(getattr(model, "inputs", "source") == "source" for model in member.models)
+    return took_it and training.learners[member.candidate.learner].wants_source
 
 
 def _new_run(settings: Settings) -> Run:
@@ -114,15 +127,12 @@ def _new_run(settings: Settings) -> Run:
     return Run(name, settings.recipe_name, recipe, settings.budget, settings.seed, settings.tracking, started)
 
 
-def with_copies_together(prepared: Prepared, cv: object) -> tuple[Task, list[str]]:
+def with_copies_together(prepared: Prepared, cv: object) -> Task:
     """A time order or the caller's own splits already say what counts as a new row."""
-    task, notes = prepared.task, list(prepared.notes)
+    task = prepared.task
     own_folds = task.time is None and (cv is None or isinstance(cv, Integral))
     twins = copies(task) if own_folds else None
-    if twins is None or twins.max() < FEWEST_DISTINCT_ROWS:
-        return task, notes
-    notes.append("Some rows are copies of others. Copies share a fold, so that they do not flatter the score.")
-    return replace(task, groups=twins), notes
+    return task if twins is None or twins.max() < FEWEST_DISTINCT_ROWS else replace(task, groups=twins)
 
 
 def _workers(settings: Settings) -> Workers:

@@ -22,7 +22,8 @@ def candidates_of(pairs: list[tuple[LearnerSpec, Learner]], plan: Plan, settings
         name = learner.name if total[learner.name] == 1 else f"{learner.name}-{seen[learner.name]}"
         seed = settings.seed if spec.seed is None else spec.seed
         pinned = (spec.effort, spec.rows, spec.repeat)
-        candidates.append(Candidate(name, learner.name, spec.params, seed, *pinned, stops=tuple(spec.stops)))
+        candidate = Candidate(name, learner.name, spec.params, seed, *pinned, stops=tuple(spec.stops))
+        candidates.append(replace(candidate, exact=settings.recipe.exact_params(spec)))
     if plan.subsets is None:
         return candidates
     if settings.averages_parameters:

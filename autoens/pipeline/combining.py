@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from autoens.combine.blends import ByLeaf, Clipped
+from autoens.combine.blends import ByLeaf, Clipped, Layer
 from autoens.combine.mixture import average_parameters, mixture_weights
 from autoens.combine.weighted import Weighted
 from autoens.core.blend import Blend, Combiner, LevelOne
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Fitter: TypeAlias = Callable[[LevelOne], Blend]
 
 ROWS_PER_LEAF_WEIGHT = 15
+PROBED_ROWS = 500
 
 
 def combiner_for(settings: Settings, attempts: Sequence[Attempt]) -> Combiner:
@@ -76,6 +77,22 @@ def _by_leaf(fit: Fitter, partition: Trees, level: LevelOne) -> ByLeaf:
 
 def _clipped(fit: Fitter, low: float, high: float, level: LevelOne) -> Clipped:
     return Clipped(fit(replace(level, predictions=level.predictions.clip(low, high))), low, high)
+
+
+def with_real_shares(blend: Blend, level: LevelOne) -> Blend:
+    """A metalearner has no weights. A member's share is then how far the answer moves when that member says nothing."""
+    if isinstance(blend, Clipped):
+        return replace(blend, blend=with_real_shares(blend.blend, level))
+    if not isinstance(blend, Layer):
+        return blend
+    level = level.sample(PROBED_ROWS)
+    answer, moves = level.blended(blend), []
+    for member, own in enumerate(level.predictions):
+        muted = level.predictions.copy()
+        muted[member] = own.mean(axis=0)
+        moves.append(np.abs(blend.combine(muted, level.task.rows) - answer).mean())
+    shares = np.array(moves) / (sum(moves) or 1) + 1e-9  # never 0, since every member is read
+    return replace(blend, weights=shares / shares.sum())
 
 
 def mixed(members: Sequence[Attempt], blend: Blend) -> Ensemble:

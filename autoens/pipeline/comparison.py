@@ -169,7 +169,7 @@ def compare_recipes(
     announce: Callable[[str], object] = id,
 ) -> Comparison:
     """`announce` hears each recipe's name as it starts. All recipes are checked before any is fitted."""
-    task, _ = pipeline.with_copies_together(prepared, cv)
+    task = pipeline.with_copies_together(prepared, cv)
     judge = resolve_metric(metric, task, prepared.target.classes)
     outer = choose_plan(task, PlanSpec(folds=OUTER_FOLDS), among(cv, prepared.kept), np.inf, seed)
     trials = [_Trial(name, replace(own, metric=own.metric or metric)) for name, own in recipes.items()]

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import time
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -23,14 +23,18 @@ from autoens.core.task import some_of
 from autoens.core.waiting import by
 from autoens.engine.attempt import Attempt, level_one
 from autoens.models.uncertainty import Conformal
-from autoens.pipeline.combining import combiner_for, mixed
-from autoens.pipeline.training import Training
-from autoens.table.schema import Schema
+from autoens.pipeline.combining import combiner_for, mixed, with_real_shares
+from autoens.pipeline.training import STRICT_FROM_SECONDS, Training
+from autoens.store.archive import holds_foreign_code
+from autoens.table.encoding.schema import Schema
 
 FEWEST_ROWS, MOST_ROWS = 3000, 200_000
 MOST_CELLS = 500_000
 FEWEST_OF_A_CLASS = 5
 DESCRIBED_CELLS = 30_000
+TIMED_ROWS = 1000
+BUSY_SLOWDOWN, MOST_SLOWDOWN = 2.5, 20  # the fits' seconds for each second of CPU
+LATE_SECONDS = 1.5  # of CPU, for the blend and its assessment once the deadline is lost anyway
 
 
 @dataclass
@@ -41,9 +45,11 @@ class Conclusion:
     class_factors: Array | None = None
     score: float = math.nan
     interval: tuple[float, float] = (math.nan, math.nan)
+    assessed_rows: int = 0
     conformal: Conformal | None = None
     insights: Insights = field(default_factory=Insights)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # notes that call for action
     student: Ensemble | None = None  # what stands in for the members, once they are distilled or averaged
 
     @property
@@ -67,21 +73,23 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema) -> Con
     most = min(MOST_ROWS, max(MOST_CELLS // plan.task.width, FEWEST_ROWS))
     if settings.assess and len(among) > most:
         among = among[some_of(len(among), most)]
-    level = level_one(attempts, training.metric, settings.recipe.combiner.options, among)
-    combiner, notes = combiner_for(settings, attempts), []
-    deadline = max(run.deadline - 0.35, time.time() + 0.3) if (run.budget or 0) >= 5 else math.inf
+    level = _with_measured_costs(
+        level_one(attempts, training.metric, settings.recipe.combiner.options, among), attempts
+    )
+    combiner, warnings = combiner_for(settings, attempts), []
+    deadline = _deadline(training, attempts)
     began = time.time()
     try:
-        blend = by(deadline, lambda: combiner.fit(level))
+        blend = by(deadline, lambda: with_real_shares(combiner.fit(level), level))
     except Exception as error:
         if math.isinf(deadline) or isinstance(error, AutoEnsError) or not len(level.task):
             raise
         mishap = "ran out of time" if isinstance(error, TimeoutError) else f"failed ({one_line(error)})"
-        notes.append(f"The combiner {combiner.name} {mishap}, so the best single candidate is used.")
+        warnings.append(f"The combiner {combiner.name} {mishap}, so the best single candidate is used.")
         combiner, blend, deadline = Combiner("best", best_single), best_single(level), deadline + 0.3
     # Cross-fitting takes five more blends, so a slow combiner gets fewer rows for it.
     affordable = len(level.task) * (deadline - time.time()) / (12 * (time.time() - began) + 1e-3)
-    found = Conclusion(attempts, level, blend, notes=notes)
+    found = Conclusion(attempts, level, blend, warnings=warnings + _over_the_cap(level, blend))
     if settings.averages_parameters:
         found.student = mixed(found.members, blend)
     if training.metric.wants_threshold and len(level.task):
@@ -89,12 +97,49 @@ def conclude(training: Training, attempts: list[Attempt], schema: Schema) -> Con
     if settings.assess and len(level.task) > 1:
         try:
             by(deadline, lambda: _assess(found, combiner, int(np.clip(affordable, FEWEST_ROWS, MOST_ROWS))))
-        except TimeoutError:
-            found.notes.append("Time ran out before the score could be cross-validated.")
+        except Exception as error:  # the model is sound without its score
+            mishap = "time ran out" if isinstance(error, TimeoutError) else one_line(error)
+            found.warnings.append(f"The score could not be cross-validated: {mishap}.")
         seconds = min(0.2 + 0.012 * (run.budget or math.inf), 30)
-        with contextlib.suppress(TimeoutError):
-            by(deadline, lambda: _explain(found, combiner, training, schema, seconds, deadline))
+        members = partial(_weigh_members, found, training, combiner)
+        for step in (members, partial(_weigh_columns, found, training, schema, seconds, deadline)):
+            try:
+                by(deadline, step)
+            except TimeoutError:
+                break
+            except Exception as error:
+                found.notes.append(f"A part of the report is missing: {one_line(error)}.")
     return replace(found)  # a step that overran may still write to the original
+
+
+def _deadline(training: Training, attempts: list[Attempt]) -> float:
+    """That of the run, but for the least that the blend needs. On a busy machine that takes longer."""
+    if (training.run.budget or 0) < STRICT_FROM_SECONDS:
+        return math.inf
+    fits = [fit for attempt in attempts for fit in attempt.fits.values()]
+    slowdown = min(sum(fit.seconds for fit in fits) / (sum(fit.cpu_seconds for fit in fits) + 0.05), MOST_SLOWDOWN)
+    least = LATE_SECONDS * max(slowdown, 1) if training.late or slowdown > BUSY_SLOWDOWN else 0.3
+    return max(training.run.deadline - 0.35, time.time() + least)
+
+
+def _with_measured_costs(level: LevelOne, attempts: list[Attempt]) -> LevelOne:
+    """A foreign estimator states no cost. Timing it makes a run unrepeatable, so that is done only to keep a cap."""
+    if "max_predict_ms" not in level.options or level.costs is None or not len(level.task):
+        return level
+    costs, rows = level.costs.copy(), level.task.rows.take(np.arange(TIMED_ROWS) % len(level.task))
+    for at, attempt in enumerate(attempts):
+        if holds_foreign_code(attempt.models[0]):
+            before = time.thread_time()
+            attempt.models[0].predict(rows)
+            costs[at] = 1e9 * (time.thread_time() - before) / TIMED_ROWS * len(attempt.models)
+    return replace(level, costs=costs)
+
+
+def _over_the_cap(level: LevelOne, blend: Blend) -> list[str]:
+    milliseconds = 0 if level.costs is None else level.costs[blend.weights != 0].sum() / 1000
+    if milliseconds <= level.options.get("max_predict_ms", math.inf):
+        return []
+    return [f"No candidate is within max_predict_ms; the quickest takes about {milliseconds:.3g} ms for 1,000 rows."]
 
 
 def _assess(found: Conclusion, combiner: Combiner, rows: int) -> None:
@@ -102,22 +147,24 @@ def _assess(found: Conclusion, combiner: Combiner, rows: int) -> None:
     found.score, found.interval = score_with_interval(task, found.level.metric, decisions)
     if task.n_classes == 2 and (rarer := np.bincount(task.y, minlength=2).min()) < FEWEST_OF_A_CLASS:
         found.interval = found.level.metric.bounds
-        found.notes.append(f"The rarer class has only {rarer} of the held-out rows, so the score means little.")
+        found.warnings.append(f"The rarer class has only {rarer} of the held-out rows, so the score means little.")
+    found.assessed_rows = len(task)
     found.conformal = calibrate(task, predictions)
     found.insights = Insights(**diagnostics.curves(task, predictions, decisions))
 
 
-def _explain(
-    found: Conclusion, combiner: Combiner, training: Training, schema: Schema, seconds: float, deadline: float
-) -> None:
+def _weigh_members(found: Conclusion, training: Training, combiner: Combiner) -> None:
     level = found.level.sample(DESCRIBED_CELLS // found.level.task.width)
     offered, every = [training.outcomes[attempt] for attempt in found.attempts], list(training.outcomes.values())
+    diversity = diagnostics.diversity(level, found.blend, [attempt.name for attempt in found.attempts])
+    found.insights = replace(found.insights, diversity=diversity)
     found.insights = replace(
-        found.insights,
-        diversity=diagnostics.diversity(level, found.blend, [attempt.name for attempt in found.attempts]),
-        families=diagnostics.families(level, found.blend, combiner, offered, every),
+        found.insights, families=diagnostics.families(level, found.blend, combiner, offered, every)
     )
+
+
+def _weigh_columns(found: Conclusion, training: Training, schema: Schema, seconds: float, deadline: float) -> None:
     if all(len(member.folds) == member.plan.n_folds for member in found.members):
-        soon = min(time.time() + seconds, deadline - 0.1)
-        table = importances(found.members, found.blend, schema, level.metric.loss, soon, training.settings.cores)
+        soon, cores = min(time.time() + seconds, deadline - 0.1), training.settings.cores
+        table = importances(found.members, found.blend, schema, found.level.metric, found.class_factors, soon, cores)
         found.insights = replace(found.insights, importances=table)

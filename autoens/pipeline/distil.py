@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ LABELLING_SHARE = 0.2  # of the time left
 NEIGHBOURS = 12
 LEAST_PROBABILITY = 0.005
 CHECKED_SHARE = 0.08
+POOR_TEACHER = 1.05  # with less skill than this, a student's loss of half of it may be chance
 
 
 def nearby_rows(rows: Rows, count: int, rng: np.random.Generator) -> tuple[Rows, Array]:
@@ -58,7 +60,7 @@ def lessons(teacher: Ensemble, task: Task, count: int, rng: np.random.Generator)
     if not task.n_classes:
         return Task(rows, answers[:, 0], weight=weight, groups=np.arange(count))
     row, label = np.nonzero(answers >= np.minimum(LEAST_PROBABILITY, answers.max(axis=1, keepdims=True)))
-    return Task(rows.take(row), label, task.n_classes, weight[row] * answers[row, label], groups=row)
+    return replace(task, rows=rows.take(row), y=label, weight=weight[row] * answers[row, label], groups=row, time=None)
 
 
 def _two_courses(first: Task, second: Task, rng: np.random.Generator) -> Plan:
@@ -71,9 +73,8 @@ def _two_courses(first: Task, second: Task, rng: np.random.Generator) -> Plan:
 
         words = sparse.vstack([words, second.rows.words], "csr")
     rows = Rows(both(lambda task: task.rows.values), first.rows.layout, words)
-    task = Task(
-        rows, both(lambda task: task.y), first.n_classes, both(lambda task: task.weight), both(lambda task: task.groups)
-    )
+    y, weight, groups = (both(attrgetter(name)) for name in ("y", "weight", "groups"))
+    task = replace(first, rows=rows, y=y, weight=weight, groups=groups)
     checked = (rng.random(task.units.max() + 1) < CHECKED_SHARE)[task.units]
     courses = (np.arange(len(task)) < len(first), np.arange(len(task)) >= len(first))
     return Plan(
@@ -106,14 +107,25 @@ def distil(training: Training, teacher: Conclusion, workers: Workers) -> Conclus
         pupils = [pupil for pupil in lesson.attempts(workers) if len(pupil.folds) == 2]
     if not pupils:
         return replace(
-            teacher, notes=[*teacher.notes, "No distilled model was finished, so the whole ensemble is kept."]
+            teacher, warnings=[*teacher.warnings, "No distilled model was finished, so the whole ensemble is kept."]
         )
     best = min(
         pupils, key=lambda pupil: row_losses(courses.task.take(courses.predicted), pupil.held_out, metric.loss).mean()
     )
 
     unseen = plan.task.take(valid)
-    theirs, ours = (model.predict(unseen.rows) for model in (rehearsal, best.fits[0].model))
+    theirs, *copies = (model.predict(unseen.rows) for model in (rehearsal, best.fits[0].model, best.fits[1].model))
+    ours = max(
+        copies, key=lambda own: row_losses(unseen, own, metric.loss).mean()
+    )  # time may have cut the kept one short
+    student_loss, teacher_loss, no_skill = (
+        row_losses(unseen, np.broadcast_to(own, theirs.shape), metric.loss).mean()
+        for own in (ours, theirs, unseen.base_rate)
+    )
+    if student_loss > (teacher_loss + no_skill) / 2 > POOR_TEACHER * teacher_loss:
+        return replace(
+            teacher, warnings=[*teacher.warnings, "The distilled model was poor, so the whole ensemble is kept."]
+        )
     answers = [decided(predictions, teacher.class_factors) for predictions in (ours, theirs)]
     change = metric(unseen, answers[0]) - metric(unseen, answers[1])
     doubt = margin(jackknife(unseen, metric, answers[0]) - jackknife(unseen, metric, answers[1]))
@@ -131,6 +143,7 @@ def distil(training: Training, teacher: Conclusion, workers: Workers) -> Conclus
         student=student,
         score=score,
         interval=(low, high),
+        assessed_rows=len(unseen),
         conformal=calibrate(unseen, ours),
         insights=Insights(**kept, **curves(unseen, ours, answers[0])),
         notes=[*teacher.notes, note],

@@ -35,5 +35,5 @@ def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Attempt]
 def _pinned(member: Attempt) -> LearnerSpec:
     candidate = member.replayable()
     optional = {name: value for name in ("effort", "rows", "repeat", "params") if (value := getattr(candidate, name))}
-    stops = {"stops": list(candidate.stops)} if candidate.stops else {}
-    return LearnerSpec.model_validate({"name": candidate.learner, "seed": candidate.seed} | optional | stops)
+    lists = {name: list(value) for name in ("stops", "exact") if (value := getattr(candidate, name))}
+    return LearnerSpec.model_validate({"name": candidate.learner, "seed": candidate.seed} | optional | lists)

@@ -17,7 +17,7 @@ from autoens.metrics import METRICS
 from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.conclusion import Conclusion
 from autoens.pipeline.replay import replay_recipe
-from autoens.pipeline.training import Training
+from autoens.pipeline.training import STRICT_FROM_SECONDS, Training
 
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "catboost", "numba", "optuna")
 
@@ -29,6 +29,18 @@ def _versions() -> dict[str, str]:
         with contextlib.suppress(PackageNotFoundError):
             found[library] = version(library)
     return found
+
+
+def lateness(training: Training) -> list[str]:
+    """A warning if the run has missed a deadline that it promised."""
+    run = training.run
+    if run.budget is None or not (
+        training.late or (run.budget >= STRICT_FROM_SECONDS and time.time() > run.deadline + 0.2)
+    ):
+        return []
+    cause = "no model was ready by then, so it went on to the first" if training.late else "it was short of CPU time"
+    took = f"{time.time() - run.started:.0f} s on a budget of {run.budget:g} s"
+    return [f"The fit was late, taking {took}: {cause}. A larger budget or an idle machine would give a better model."]
 
 
 def summarise(training: Training, found: Conclusion, notes: list[str]) -> Summary:
@@ -60,6 +72,8 @@ def summarise(training: Training, found: Conclusion, notes: list[str]) -> Summar
         recipe=replay_recipe(training.settings, training.metric, found.members),
         seconds=time.time() - training.run.started,
         versions=_versions(),
-        notes=(*notes, *found.notes),
+        notes=(*notes, *found.notes, *found.warnings),
         interrupted=training.run.interrupted,
+        weighted=task.weight is not None,
+        sampled_rows=found.assessed_rows if 0 < found.assessed_rows < len(training.plan.predicted) else None,
     )

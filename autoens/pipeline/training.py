@@ -17,7 +17,7 @@ from autoens.engine.attempt import Attempt
 from autoens.engine.engine import Engine, Source, Timetable
 from autoens.engine.fit import LOG_TARGET, Candidate, Shared
 from autoens.engine.workers import Workers
-from autoens.metrics import Metric
+from autoens.metrics import METRICS, Metric
 from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.settings import Settings
 from autoens.plans.choose import seconds_per_row
@@ -49,6 +49,7 @@ class Training:
     share: float = 1.0  # of the budget
     menu: type[Menu] = Menu  # shares the time among the candidates of a recipe with no search
     outcomes: dict[Attempt, Outcome] = field(default_factory=dict)
+    late: bool = False  # whether no fit had ended by the deadline
 
     def __post_init__(self) -> None:
         self.pairs = self.settings.learners(self.plan.task.kind)
@@ -74,14 +75,25 @@ class Training:
             timetable,
             on_fit=self._on_fit,
             on_end=lambda ended: announce(self._record(ended)),
+            fault_of=self._fault_of,
             interrupted=lambda: self.run.interrupted,
             deferred={name for name, one in self.learners.items() if averaged or isinstance(one.fit, Deferred)},
         )
         engine.run()
-        attempts = engine.attempts
+        attempts, self.late = engine.attempts, engine.late
         self.outcomes = {attempt: self.outcomes[attempt] for attempt in attempts if attempt in self.outcomes}
-        finished = [attempt for attempt in attempts if len(attempt.fits) == self.plan.n_fits]
+        finished = [attempt for attempt in attempts if len(attempt.fits) == self.plan.n_fits and not attempt.cause]
         return finished or [self._furthest(attempts)]
+
+    def _fault_of(self, attempt: Attempt) -> str:
+        """A metric of the user's may refuse some predictions, as the Poisson deviance refuses those below zero."""
+        if self.metric.name in METRICS or not self.plan.n_folds:
+            return ""
+        task = self.plan.task.without_columns().take(self.plan.predicted)
+        unscored = math.isnan(self.metric(task, attempt.held_out))
+        if unscored and not math.isnan(self.metric(task, 0.9 * task.targets + 0.1 * task.base_rate)):
+            return f"the metric {self.metric.name} is not defined for its predictions"
+        return ""
 
     def _furthest(self, attempts: list[Attempt]) -> Attempt:
         """With no candidate whole, the fold models of the one that came nearest are still a model."""
@@ -143,14 +155,14 @@ class Training:
         ]
         whole = attempt.status == "finished"
         score = at_best_threshold(task.take(self.plan.predicted), attempt.held_out, self.metric) if whole else math.nan
-        seconds = attempt.seconds
+        seconds, used = attempt.seconds, attempt.used()
         self._source.ended(attempt)
         self.outcomes[attempt] = Outcome(
             name=candidate.name,
             learner=candidate.learner,
             params={
                 key: _plain(value)
-                for key, value in {**self.learners[candidate.learner].defaults, **candidate.params}.items()
+                for key, value in {**self.learners[candidate.learner].defaults, **candidate.params, **used}.items()
             },
             status=attempt.status,
             metric=self.metric.name,

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 from autoens.core.insights import Insights
 from autoens.core.run import Summary
+from autoens.metrics import OF_ONE_CLASS
 from autoens.report import curves, data, members, search
 from autoens.report.blocks import section
 from autoens.report.confusion import confusion
 from autoens.report.markup import Html, tag
 from autoens.report.verdict import verdict
 from autoens.report.wording import duration, short
-from autoens.table.schema import Schema
+from autoens.table.encoding.schema import Schema
 from autoens.table.target import Target
 
 COMPACT_ROWS = 5
@@ -24,6 +26,8 @@ HEAD = Html(
 
 def render(summary: Summary, insights: Insights, target: Target, schema: Schema, compact: bool) -> str:
     """A whole page, or if `compact` a fragment for a notebook."""
+    if summary.metric in OF_ONE_CLASS and target.positive_label is not None:
+        summary = replace(summary, positive=str(target.positive_label))
     return str(_fragment(summary, insights, target, schema) if compact else _page(summary, insights, target, schema))
 
 
@@ -32,7 +36,10 @@ def _styles(*files: str) -> Html:
 
 
 def _fragment(summary: Summary, insights: Insights, target: Target, schema: Schema) -> str:
-    panels = search.leaderboard(summary, COMPACT_ROWS), data.importances(insights.importances, schema, COMPACT_ROWS)
+    panels = (
+        search.leaderboard(summary, COMPACT_ROWS),
+        data.importances(summary, insights.importances, schema, COMPACT_ROWS),
+    )
     # Without the last two classes, notebooks would typeset the text between two dollar signs.
     selector = "div.autoens-report.compact.tex2jax_ignore.mathjax_ignore"
     return tag(selector, _styles("report.css"), verdict(summary, target, compact=True), tag("div.panels", *panels))
@@ -49,10 +56,11 @@ def _page(summary: Summary, insights: Insights, target: Target, schema: Schema) 
             "How it does on held-out rows",
             curves.roc(target, insights.roc),
             curves.calibration(target, insights.calibration),
-            confusion(target, insights.confusion),
+            confusion(summary, target, insights.confusion),
             curves.residuals(insights.residuals),
+            footnote=_basis(summary),
         ),
-        section("What drives the predictions", data.importances(insights.importances, schema)),
+        section("What drives the predictions", data.importances(summary, insights.importances, schema)),
         section(
             "Inside the blend", members.diversity(insights.diversity), members.families(summary, insights.families)
         ),
@@ -61,6 +69,11 @@ def _page(summary: Summary, insights: Insights, target: Target, schema: Schema) 
     )
     head = tag("head", HEAD, tag("title", title), _styles("report.css", "page.css"))
     return f"<!doctype html>{tag('html', head, tag('body', report), lang='en')}"
+
+
+def _basis(summary: Summary) -> str:
+    sample = f"These charts are of {summary.sampled_rows or 0:,} of the held-out rows. " * bool(summary.sampled_rows)
+    return sample + "Each row counts by its weight, so a share of rows is a share of the weight." * summary.weighted
 
 
 def _provenance(summary: Summary) -> str:

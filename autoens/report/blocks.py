@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from autoens.report.markup import NOTHING, Html, joined, tag
+from autoens.report.wording import distinct, short
+
+LONGEST_HEADING, LONGEST_TITLE = 24, 500
 
 
-def section(title: str, *panels: Html) -> Html:
+def section(title: str, *panels: Html, footnote: str = "") -> Html:
     """Nothing, if no panel has anything to show."""
-    return tag("section", tag("h2", title), tag("div.panels", *panels)) if any(panels) else NOTHING
+    whole = tag("section", tag("h2", title), small_print(footnote), tag("div.panels", *panels))
+    return whole if any(panels) else NOTHING
 
 
 def panel(name: str, title: str, reading: str, content: Html, footnote: str = "") -> Html:
@@ -29,16 +33,21 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Html:
     return tag("table.list", tag("thead", head), tag("tbody", *body))
 
 
-def heat_table(corner: str, names: Sequence[str], cells: Iterable[Iterable[tuple[float, str]]], numbered: bool) -> Html:
-    """A square of (strength from 0 to 1, text). Where names would not fit above the columns, numbers stand in."""
-    numbers = [str(place + 1) for place in range(len(names))]
-    head = tag("tr", tag("th", corner), *(tag("th", title, scope="col") for title in (numbers if numbered else names)))
+def in_full(shown: str, name: object) -> str:
+    """A shortened name, which shows the whole of it on hovering."""
+    return shown if shown == str(name) else tag("span", shown, title=short(name, LONGEST_TITLE))
+
+
+def heat_table(
+    corner: str, names: Sequence[str], cells: Iterable[Iterable[tuple[float, str]]], keys: Sequence[str] | None
+) -> Html:
+    """A square of (strength from 0 to 1, text). Where names would not fit above the columns, `keys` stand in."""
+    titles = list(map(in_full, distinct(names, LONGEST_HEADING), names))
+    head = tag("tr", tag("th", corner), *(tag("th", title, scope="col") for title in keys or titles))
+    if keys and keys != titles:
+        titles = [joined([tag("span.number", key), title]) for key, title in zip(keys, titles, strict=True)]
     rows = (
-        tag(
-            "tr",
-            tag("th", joined([tag("span.number", number), name]) if numbered else name, scope="row"),
-            *(tag("td", text, style=f"--heat:{strength:.2f}") for strength, text in row),
-        )
-        for number, name, row in zip(numbers, names, cells, strict=True)
+        tag("tr", tag("th", title, scope="row"), *(tag("td", text, style=f"--heat:{heat:.2f}") for heat, text in row))
+        for title, row in zip(titles, cells, strict=True)
     )
-    return tag("table.heat.dense" if numbered else "table.heat", tag("thead", head), tag("tbody", *rows))
+    return tag("table.heat.dense" if keys else "table.heat", tag("thead", head), tag("tbody", *rows))

@@ -20,7 +20,7 @@ def roc(target: Target, curve: Table) -> Html:
     if not len(curve.get("true_positive_rate", ())):
         return NOTHING
     false, true = curve["false_positive_rate"], curve["true_positive_rate"]
-    sought = named(class_name(target, 1))
+    sought = named(class_name(target, target.positive))
     plot = Plot(
         Axis("Other rows flagged by mistake", [0, 1], in_percent=True),
         Axis(f"{sought} rows found", [0, 1], in_percent=True),
@@ -58,7 +58,7 @@ def _against_diagonal(plot: Plot, bands: Table, key: dict[str, str]) -> Html:
 
 def _of_probabilities(target: Target, bands: Table) -> Html:
     if target.kind == "binary":
-        sought = named(class_name(target, 1))
+        sought = named(class_name(target, target.positive))
         across, up = f"Predicted chance of {sought}", f"Rows that were {sought}"
     else:
         across, up = "Predicted chance of the likeliest class", "Rows where it was right"

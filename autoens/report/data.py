@@ -2,47 +2,61 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
+from typing import Any
 
 from autoens.core.insights import Table
 from autoens.core.run import Summary
-from autoens.report.blocks import panel, table
+from autoens.core.wording import counted
+from autoens.report.blocks import in_full, panel, table
 from autoens.report.charts import Axis, bar
 from autoens.report.markup import NOTHING, Html, joined, tag
-from autoens.report.wording import capital, named, percent, series, short
-from autoens.table.schema import Schema
+from autoens.report.wording import ERRORS, capital, distinct, figure, metric_name, percent, series, short
+from autoens.table.encoding.schema import Schema
 from autoens.table.target import Target
-from autoens.table.values import counted
 
 MOST_COLUMNS = 12
-MOST_NOTES = 12
+MOST_NOTES = 40
 LONGEST_NOTE = 600
 STANDARD_ERRORS = 2
 KINDS = {"number": "numeric", "category": "categorical", "datetime": "with dates", "text": "with free text"}
 
 
-def importances(found: Table, schema: Schema, most: int = MOST_COLUMNS) -> Html:
-    if not len(found.get("column", ())):
-        return NOTHING
-    names, rises, errors = (found[name][:most] for name in ("column", "importance", "std_error"))
-    doubts = [
-        (rise - STANDARD_ERRORS * error, rise + STANDARD_ERRORS * error)
-        for rise, error in zip(rises, errors, strict=True)
-    ]
-    axis = Axis("", [0, *rises, *(bound for doubt in doubts for bound in doubt)], margin=0.01)
+def importances(summary: Summary, found: Table, schema: Schema, most: int = MOST_COLUMNS) -> Html:
+    title, measured = "Columns that matter", len(found.get("column", ()))
+    if not measured:
+        reason = "that takes held-out rows, and time at the end of the run. A larger budget would leave it"
+        return panel("importances", title, f"The columns were not measured: {reason}.", NOTHING)
+    heading, as_share, harms, errors = _measure(summary, found)
+    order = sorted(range(min(measured, MOST_COLUMNS)), key=lambda at: -harms[at])[:most]
+    names, sizes = [found["column"][at] for at in order], [harms[at] for at in order]
+    doubts = [(harms[at] - STANDARD_ERRORS * errors[at], harms[at] + STANDARD_ERRORS * errors[at]) for at in order]
+    axis = Axis("", [0, *sizes, *(bound for doubt in doubts for bound in doubt)], margin=0.01)
+    amounts = (tag("span.amount", _rise(size) if as_share else figure(size, 2)) for size in sizes)
     rows = (
-        (short(name), joined([tag("span.amount", _rise(rise)), bar(axis, 0, rise, doubt, _style(doubt))]))
-        for name, rise, doubt in zip(names, rises, doubts, strict=True)
+        (in_full(shown, name), joined([amount, bar(axis, 0, size, doubt, _style(doubt))]))
+        for shown, name, amount, size, doubt in zip(distinct(names), names, amounts, sizes, doubts, strict=True)
     )
-    clear = [named(name) for name, (low, _) in zip(names, doubts, strict=True) if low > 0]
+    clear = [f"“{shown}”" for shown, (low, _) in zip(distinct(names), doubts, strict=True) if low > 0]
     finding = f"the model relies most on {series(clear[:3])}" if clear else "no single column clearly matters"
-    if (measured := len(found["column"])) < schema.needed:
+    if measured < schema.needed:
         finding = f"there was time to measure only {measured:,} of {schema.needed:,} columns, and among those {finding}"
     footnote = "Whiskers show the margin of error. A column can help to predict the target without causing it."
     if measured > most:
         footnote += f" The top {most} of {measured:,} measured columns are shown."
-    content = table(["Column", "Rise in error when the column is shuffled"], rows)
-    return panel("importances", "Columns that matter", f"{capital(finding)}.", content, footnote)
+    content = table(["Column", f"{heading} when the column is shuffled"], rows)
+    return panel("importances", title, f"{capital(finding)}.", content, footnote)
+
+
+def _measure(summary: Summary, found: Table) -> tuple[str, bool, Any, Any]:
+    """A heading, whether the figures are shares, and the figures with their errors: in the run's metric if known."""
+    if "harm" in found and all(map(math.isfinite, found["harm"][:MOST_COLUMNS])):
+        heading = f"{'Fall' if summary.higher_is_better else 'Rise'} in {metric_name(summary)}"
+        return heading, summary.metric in ERRORS, found["harm"], found["harm_error"]
+    of_numbers = "absolute error" if summary.metric in ("mae", "mape") else "squared error"
+    loss = of_numbers if summary.task == "regression" else "log loss"
+    return f"Rise in {loss}", True, found["importance"], found["std_error"]
 
 
 def _rise(share: float) -> str:

@@ -11,7 +11,7 @@ from autoens.core.run import Summary
 from autoens.report.blocks import heat_table, panel, table
 from autoens.report.markup import NOTHING, Html
 from autoens.report.search import share_bar
-from autoens.report.wording import NO_FIGURE, figure, merit, metric_name, percent, short
+from autoens.report.wording import NO_FIGURE, figure, leader, merit, metric_name, percent, short
 
 MOST_MEMBERS = 7
 MOST_FAMILIES = 12
@@ -43,7 +43,7 @@ def diversity(correlations: Table) -> Html:
     footnote = "Each cell is the correlation of two members' errors, where 1 means identical."
     if len(names) < len(correlations):
         footnote += f" The {len(names)} heaviest of {len(correlations):,} members are shown."
-    content = heat_table("Member", [short(name, 24) for name in names], cells, numbered=True)
+    content = heat_table("Member", names, cells, keys=[str(place + 1) for place in range(len(names))])
     return panel("diversity", "How the members differ", f"The members make {likeness}.", content, footnote)
 
 
@@ -65,7 +65,9 @@ def families(summary: Summary, found: Table) -> Html:
         f"The family that would be missed most is {most_missed}: "
         f"without it the {metric_name(summary)} is worse by {figure(gain, 2)}."
         if gain
-        else f"The family with the largest say is {learners[np.argmax(weights)]}, at {percent(max(weights))}."
+        else f"The family with the largest say is {heaviest}, at {percent(max(weights))}."
+        if (heaviest := leader(dict(zip(learners, weights, strict=True))))
+        else "No family has the largest say."
     )
     footnote = "Added is how much worse the blend scores without the family; it is small when others can stand in."
     content = table(["Family", "Tried", "Best", "Added", "Weight"], rows[:MOST_FAMILIES])

@@ -6,11 +6,22 @@ import math
 from collections import Counter
 
 from autoens.core.run import Outcome, Summary
+from autoens.core.wording import counted
 from autoens.report.blocks import panel, table
 from autoens.report.charts import Axis, Plot, bar
 from autoens.report.markup import NOTHING, Html, joined, tag
-from autoens.report.wording import capital, direction, duration, figure, merit, metric_name, percent, series, short
-from autoens.table.values import counted
+from autoens.report.wording import (
+    capital,
+    direction,
+    duration,
+    figure,
+    leader,
+    merit,
+    metric_name,
+    percent,
+    series,
+    short,
+)
 
 FEWEST_LISTED, MOST_LISTED = 10, 16
 MOST_DOTS = 300
@@ -49,11 +60,10 @@ def leaderboard(summary: Summary, most: int = MOST_LISTED) -> Html:
         )
         for name in sorted(chosen, key=lambda name: ranks.get(name, math.inf))
     )
-    reading = (
-        f"The model blends {len(weights):,} candidates, of which {short(heaviest)} has the largest say."
-        if len(weights) > 1
-        else f"The model is a single candidate, {short(heaviest)}."
-    )
+    say = f"of which {short(heaviest)} has the largest say" if leader(weights) else "and none has the largest say"
+    reading = f"The model blends {len(weights):,} candidates, {say}."
+    if len(weights) == 1:
+        reading = f"The model is a single candidate, {short(heaviest)}."
     content = table(["Candidate", capital(metric_name(summary)), "Weight"], rows)
     return panel("leaderboard", "Leaderboard and weights", reading, content, _the_rest(summary, len(chosen)))
 

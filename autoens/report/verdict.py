@@ -5,16 +5,15 @@ from __future__ import annotations
 import math
 
 from autoens.core.run import Summary
+from autoens.core.wording import counted
 from autoens.report.blocks import small_print
 from autoens.report.charts import Axis, bar
 from autoens.report.markup import NOTHING, Html, tag
-from autoens.report.wording import class_name, figure, merit, metric_meaning, metric_name, named, percent
+from autoens.report.wording import ERRORS, class_name, figure, merit, metric_meaning, metric_name, named, percent
 from autoens.table.target import Target
-from autoens.table.values import counted
 
 GIVEAWAY = " alone gives the target away "
 MOST_WARNINGS = 3
-ERRORS = ("log_loss", "brier", "rmse", "mse", "mae", "mape", "rmsle")  # zero is perfect, so ratios mean something
 
 
 def verdict(summary: Summary, target: Target, compact: bool) -> Html:
@@ -61,7 +60,8 @@ def _warnings(summary: Summary) -> list[str]:
 def _purpose(summary: Summary, target: Target) -> str:
     name = named(target.name)
     if target.kind == "binary":
-        question = f"whether {name} is {named(class_name(target, 1))} or {named(class_name(target, 0))}"
+        positive, other = (named(class_name(target, at)) for at in (target.positive, 1 - target.positive))
+        question = f"whether {name} is {positive} or {other}"
     elif target.kind == "multiclass":
         question = f"which of {len(target.labels):,} classes {name} is"
     else:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 
 from autoens.core.run import Summary
 from autoens.table.target import Target
 
 LONGEST_NAME = 48
+ERRORS = ("log_loss", "brier", "rmse", "mse", "mae", "mape", "rmsle")  # zero is perfect, so ratios mean something
 NO_FIGURE = "\N{EN DASH}"
 MULTIPLES = ((1e9, "bn"), (1e6, "M"), (1e3, "k"))
 
@@ -66,6 +68,26 @@ def short(name: object, most: int = LONGEST_NAME) -> str:
     return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3) :]}"
 
 
+def distinct(names: Sequence[object], most: int = LONGEST_NAME) -> list[str]:
+    """Short names. Where two would look alike, each shows the stretch in which it first differs from the others."""
+    texts = [str(name) for name in names]
+    shown = [short(text, most) for text in texts]
+    for at, text in enumerate(texts):
+        if twins := [other for other in texts if other != text and short(other, most) == short(text, most)]:
+            shared = next(
+                (end for end in range(len(text)) if not any(twin.startswith(text[:end]) for twin in twins)), 0
+            )
+            start = max(shared - most // 6, most // 3)
+            shown[at] = f"{text[: most // 3]}…{text[start : start + most * 2 // 3]}…"
+    return shown
+
+
+def leader(shares: Mapping[str, float]) -> str | None:
+    """The name with the largest share, unless another would be shown with the same."""
+    first, second, *_ = [*sorted(shares.values(), reverse=True), 0.0]
+    return None if percent(first) == percent(second) else max(shares, key=shares.__getitem__)
+
+
 def named(name: object) -> str:
     return f"“{short(name)}”"
 
@@ -84,7 +106,8 @@ def class_name(target: Target, position: int) -> str:
 
 
 def metric_name(summary: Summary) -> str:
-    return METRICS[summary.metric][0] if summary.metric in METRICS else short(summary.metric)
+    name = METRICS[summary.metric][0] if summary.metric in METRICS else short(summary.metric)
+    return name if summary.positive is None else f"{name} for {named(summary.positive)}"
 
 
 def direction(summary: Summary) -> str:

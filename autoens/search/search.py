@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class Search:
 
     @property
     def has_more(self) -> bool:
-        return len(self._families) > 1
+        return sum(family.usable for family in self._families.values()) > 1
 
     def propose(self, open_attempts: list[Attempt]) -> Attempt | None:
         if not self._timed:
@@ -170,6 +170,7 @@ class Search:
             affordable = max(int(3 * effort / seconds_per_row(task)), 20_000)
             rows = affordable if affordable < len(task) else None
         candidate = Candidate(name, family.learner.name, params, self.seed + number, effort, rows, repeat=number)
+        candidate = replace(candidate, exact=tuple(family.fixed))
         attempt = Attempt(candidate, self.plan, allowance=1.6 * seconds + 0.1)
         if self.resumed and self.resumed[0].candidate == candidate:
             attempt = self.resumed.popleft()

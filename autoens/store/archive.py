@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
 import pickle
-import secrets
 import zipfile
-from collections.abc import Iterator
+import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -22,31 +20,21 @@ from autoens import __version__
 from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.rows import Array
 from autoens.store.codec import Encoder, decode
+from autoens.store.files import FileKind, replacing
 
-FORMAT = 2
+FORMAT = 3
 MOST_UNPACKED_BYTES = 16 * 2**30
 
 
-@contextmanager
-def replacing(path: str | PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is whole and on the disk."""
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
-    try:
-        if target.exists() and not (target.is_file() or target.is_dir()):  # a device or a pipe cannot be replaced
-            with target.open("wb") as stream:
-                yield stream
-            return
-        with draft.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise AutoEnsError(f"cannot write {path}: {error.strerror or error}") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
+def _is_archive(path: Path) -> bool:
+    """A zip that bears the suffix counts even if it is cut short."""
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return {"manifest.json", "arrays.bin"} <= set(archive.namelist())
+    with path.open("rb") as stream:
+        return path.suffix == ".autoens" and stream.read(2) == b"PK"
+
+
+ARCHIVE = FileKind("an autoens model", _is_archive)
 
 
 def holds_foreign_code(value: Any) -> bool:
@@ -69,7 +57,8 @@ def write_archive(value: Any, path: str | PathLike[str]) -> None:
         ],
         "content": content,
     }
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    manifest["checksum"] = _checksum(manifest)
+    with replacing(path, ARCHIVE) as stream, zipfile.ZipFile(stream, "w") as archive:
         archive.writestr("manifest.json", json.dumps(manifest), zipfile.ZIP_DEFLATED, 1)
         archive.writestr("arrays.bin", b"".join(packed))
         if encoder.foreign:
@@ -91,8 +80,10 @@ def read_archive(path: str | PathLike[str], trust: bool) -> Any:
                     "if you trust its source, pass trust=True or --trust"
                 )
             arrays = _unpack(archive.read("arrays.bin"), manifest["arrays"], path)
+            if manifest["format"] >= 3 and manifest["checksum"] != _checksum(manifest):
+                raise AutoEnsError(f"{path} was changed after it was saved: its manifest does not match its checksum")
             foreign = pickle.loads(archive.read("foreign.pkl")) if manifest["foreign"] else []
-        return decode(manifest["content"], arrays.__getitem__, foreign)
+        return decode(manifest["content"], arrays.__getitem__, foreign, manifest["format"])
     except AutoEnsError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
@@ -101,6 +92,11 @@ def read_archive(path: str | PathLike[str], trust: bool) -> Any:
         raise AutoEnsError(f"{path} needs a package that is not installed: {error}") from error
     except Exception as error:
         raise AutoEnsError(f"{path} is truncated, damaged or not an autoens model ({one_line(error)})") from error
+
+
+def _checksum(manifest: dict[str, Any]) -> int:
+    """The zip's own checksums show damage, but not an edit, which could break a model or change what it predicts."""
+    return zlib.crc32(json.dumps([manifest["arrays"], manifest["content"]]).encode())
 
 
 def _check_size(size: float, path: str | PathLike[str]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from autoens.core.model import STORABLE, stored_fields
 from autoens.core.rows import Array
+from autoens.store.migrations import upgraded
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Encoder:
         return {"foreign": len(self.foreign) - 1}
 
 
-def decode(value: Any, array: Callable[[int], Array], foreign: list[Any]) -> Any:
+def decode(value: Any, array: Callable[[int], Array], foreign: list[Any], version: int) -> Any:
     def inner(item: Any) -> Any:
         match item:
             case list():
@@ -56,7 +57,7 @@ def decode(value: Any, array: Callable[[int], Array], foreign: list[Any]) -> Any
             case {"foreign": index}:
                 return foreign[index]
             case {"kind": name, "fields": parts}:
-                return STORABLE[name](**{key: inner(part) for key, part in parts.items()})
+                return STORABLE[name](**{key: inner(part) for key, part in upgraded(name, parts, version).items()})
         return item
 
     return inner(value)

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
-import shutil
+import re
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.engine.fit import Candidate, Fit
 from autoens.store.archive import read_archive, write_archive
+
+OWN_FILE = re.compile(r"\.?(identity|[0-9a-f]{12}-\d+\.fit)(\.[0-9a-f]{8})?")  # with the drafts of a killed run
 
 
 def _key(candidate: Candidate) -> str:
@@ -31,6 +35,8 @@ class Journal:
         self.entries: list[tuple[Candidate, int, Fit]] = []
         self._writer = ThreadPoolExecutor(1)
         marker = folder / "identity"
+        if folder.exists() and not (folder.is_dir() and all(OWN_FILE.fullmatch(one.name) for one in folder.iterdir())):
+            raise AutoEnsError(f"{folder} is in the way, and holds what autoens did not write; choose another --out")
         if resume:
             if not marker.exists():
                 raise AutoEnsError(f"there is nothing to resume: {folder} holds no unfinished run")
@@ -39,14 +45,21 @@ class Journal:
                 raise AutoEnsError(f"cannot resume: the {changed[0]} changed since the run in {folder}")
             import autoens.store.kinds  # noqa: F401
 
-            entries = [read_archive(path, trust=_is_own(path)) for path in folder.glob("*.fit")]
-            self.entries = sorted(entries, key=lambda entry: (entry[0].repeat, entry[1]))
+            self.entries = sorted(self._whole_fits(), key=lambda entry: (entry[0].repeat, entry[1]))
         else:
             if any(folder.glob("*.fit")):
                 warnings.warn(f"starting afresh; --resume would have used the fits in {folder}", AutoEnsWarning, 1)
             self._clear()
-            folder.mkdir(exist_ok=True)
+            folder.mkdir(0o700, exist_ok=True)  # fits may hold rows of the table
             write_archive(identity, marker)
+
+    def _whole_fits(self) -> Iterator[tuple[Candidate, int, Fit]]:
+        for path in self.folder.glob("*.fit"):
+            try:
+                yield read_archive(path, trust=_is_own(path))
+            except AutoEnsError as error:
+                warnings.warn(f"one fit is done again: {error}", AutoEnsWarning, 1)
+                path.unlink()
 
     def record(self, candidate: Candidate, fit: int, result: Fit) -> None:
         """Write in the background. A failure, such as a full disk, costs only the chance to resume."""
@@ -64,5 +77,7 @@ class Journal:
         self._clear()
 
     def _clear(self) -> None:
-        if (self.folder / "identity").exists():
-            shutil.rmtree(self.folder, ignore_errors=True)
+        with contextlib.suppress(OSError):  # it is absent, or someone has put a file of their own in it
+            for path in [path for path in self.folder.iterdir() if OWN_FILE.fullmatch(path.name)]:
+                path.unlink()
+            self.folder.rmdir()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from autoens.core.errors import AutoEnsError, unknown
+from autoens.table.kinds.clues import NO_CLUES, Clues
 from autoens.table.values import Values, fold, plain
 
 Name: TypeAlias = Any  # text, a number or a tuple of those
@@ -21,10 +22,13 @@ Name: TypeAlias = Any  # text, a number or a tuple of those
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Names and columns, with what their file showed about how to read them."""
+
     names: tuple[Name, ...] | None  # None where columns go by position
     shape: tuple[int, int]
     raw_column: Callable[[int], Any]
     matrix: Any = None  # the whole table, if it is one NumPy array or CSR matrix
+    clues: Sequence[Clues] | None = None  # by position, if the table comes from a file
 
     @property
     def is_sparse(self) -> bool:
@@ -33,14 +37,33 @@ class Table:
     def column(self, position: int) -> Values:
         return plain(self.raw_column(position))
 
+    def clues_for(self, position: int) -> Clues:
+        return NO_CLUES if self.clues is None else self.clues[position]
+
     def take(self, index: Any) -> Table:
         if self.matrix is not None:
             return as_table(self.matrix[index])
-        return Table(self.names, (len(index), self.shape[1]), lambda at: self.raw_column(at).take(index))
+        return replace(self, shape=(len(index), self.shape[1]), raw_column=lambda at: self.raw_column(at).take(index))
 
     def select(self, positions: list[int]) -> Table:
         names = self.names and tuple(self.names[at] for at in positions)
-        return Table(names, (self.shape[0], len(positions)), lambda at: self.raw_column(positions[at]))
+        clues = self.clues and [self.clues[at] for at in positions]
+        return Table(names, (self.shape[0], len(positions)), lambda at: self.raw_column(positions[at]), clues=clues)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says about its own columns, by name."""
+
+    kinds: Mapping[Name, str] = field(default_factory=dict)
+    index: Sequence[Name] = ()  # saved by a data frame beside its columns
+    keys: Sequence[Name] = ()  # named by folders
+    weight: Name | None = None
+
+    @classmethod
+    def of_header(cls, names: list[str], unnamed: list[str]) -> Declared:
+        """pandas and R save their index first, under an empty heading."""
+        return cls(index=[name for name in names[:1] if name in unnamed])
 
 
 def as_table(X: Any) -> Table:

@@ -9,8 +9,10 @@ import pandas as pd
 
 from autoens.core.rows import Array
 from autoens.core.task import Task
+from autoens.core.wording import quoted
+from autoens.table.encoding.encoders import Ignored
+from autoens.table.encoding.schema import ROW_ID
 from autoens.table.prepare import Prepared
-from autoens.table.values import quoted
 
 SAMPLE_ROWS = 2000
 SCREENED_CELLS = 600_000
@@ -29,7 +31,7 @@ def giveaways(prepared: Prepared) -> list[str]:
     """A note for each column that alone predicts held-out rows almost perfectly."""
     task, names = prepared.task, prepared.schema.names
     rows = _sample(task)
-    if len(rows) < LEAST_ROWS or not task.rows.values.shape[1]:
+    if len(rows) < LEAST_ROWS:
         return []
     y = task.y[rows] if task.n_classes else _ranks(task.y[rows]) / len(rows)
     if y.min() == y.max():
@@ -41,6 +43,10 @@ def giveaways(prepared: Prepared) -> list[str]:
         score = _held_out_score(task.rows.values[rows, column], is_category, y, task.n_classes)
         origin = int(task.rows.layout.origins[column])
         scores[origin] = max(score, scores.get(origin, 0))
+    for ignored in prepared.schema.of(Ignored) if hasattr(task.rows.source, "iloc") else ():
+        if ignored.reason == ROW_ID:  # the caller's own estimators get it, and the table may be sorted by the target
+            ranks = _ranks(task.rows.source.iloc[rows, ignored.position].to_numpy())
+            scores[ignored.position] = _held_out_score(ranks, False, y, task.n_classes)
     return [
         f"Column {quoted(names[origin])} alone gives the target away (held-out {measure} {score:.3f}). "
         "Drop it unless it is known before the target is."

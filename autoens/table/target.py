@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,12 +14,14 @@ from autoens.core.errors import AutoEnsError, unknown
 from autoens.core.model import storable
 from autoens.core.rows import Array
 from autoens.core.task import TASK_KINDS, TaskKind
-from autoens.table.encoders import level, other_spellings
-from autoens.table.inputs import Name, as_table, loose, position_of, vector
-from autoens.table.kinds import NEARLY_ALL, as_numbers, is_row_id, typed
+from autoens.core.wording import counted, listed, quoted
+from autoens.table.inputs import Declared, Name, loose, position_of, vector
+from autoens.table.kinds.identifiers import NEARLY_ALL, is_row_id
+from autoens.table.kinds.infer import as_numbers, typed
+from autoens.table.kinds.levels import LevelIndex, loose_spelling, spelling
+from autoens.table.kinds.numbers import number
 from autoens.table.limits import MAX_CLASSES
-from autoens.table.numbers import number
-from autoens.table.values import counted, distinct, is_missing, is_moments, listed, plain, quoted
+from autoens.table.values import distinct, is_missing, is_moments, plain
 
 TARGET_NAMES = ("target", "label", "class", "y")
 TASKS = ("classification", *TASK_KINDS)
@@ -27,6 +29,7 @@ MOST_NUMBERED_CLASSES = 10
 ROWS_PER_CLASS = 3
 LEAST_ROWS_OF_AN_ID = 20
 LARGEST_TARGET = 1e30
+ANSWERS = {"1": ("0", "-1"), "true": ("false",), "t": ("f",), "yes": ("no",), "y": ("n",)}  # each with its opposites
 
 
 @storable("target")
@@ -37,6 +40,7 @@ class Target:
     reason: str  # why this task
     labels: tuple[Any, ...] = ()
     dtype: str = "object"
+    positive: int = 1  # of two classes, the position of the one that one-class metrics and the threshold are about
 
     @cached_property
     def classes(self) -> Array | None:
@@ -44,45 +48,51 @@ class Target:
             return None
         return np.fromiter(self.labels, self.dtype, len(self.labels))
 
+    @property
+    def positive_label(self) -> Any:
+        """The positive class, or None unless there are two classes."""
+        if self.classes is None or len(self.classes) > 2:
+            return None
+        label = self.classes[self.positive]
+        return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+
     def encode(self, y: Any) -> Array:
         """Numbers, or positions in `classes`. A label may be spelled as a file would hold it."""
         values = plain(vector(y, "y"))
         if self.classes is None:
             return _finite_numbers(self.name, values)
-        stored, stored_codes = distinct(plain(self.classes))
-        labels = [stored[code] for code in stored_codes]
-        exact = {label: at for at, label in enumerate(labels)}
-        spelled = other_spellings({level(label): at for at, label in enumerate(labels)})
-
-        def position(cell: Any) -> int:
-            spellings = [level(cell), *([level(number(cell))] if isinstance(cell, str) else [])]
-            found = exact.get(cell, next((spelled[name] for name in spellings if name and name in spelled), None))
-            if found is None and not level(cell):
-                raise _has_gaps(self.name)
-            if found is None:
-                raise AutoEnsError(
-                    f"the target {quoted(self.name)} holds {quoted(cell)}, which is not among the model's classes: "
-                    f"{listed(list(self.labels))}"
-                )
-            return found
-
         found, codes = distinct(values)
-        return np.array([position(cell) for cell in found], np.int64)[codes]
+        return np.array([self.position(cell) for cell in found], np.int64)[codes]
+
+    @cached_property
+    def _index(self) -> tuple[dict[Any, int], LevelIndex]:
+        stored, codes = distinct(plain(self.classes))
+        labels = [stored[code] for code in codes]
+        return {label: at for at, label in enumerate(labels)}, LevelIndex([spelling(label) for label in labels])
+
+    def position(self, label: Any) -> int:
+        """Where a label is in `classes`."""
+        exact, index = self._index
+        if label in exact:
+            return exact[label]
+        if not spelling(label):
+            raise _has_gaps(self.name)
+        spellings = [label, *([number(label)] if isinstance(label, str) else [])]
+        if (found := next((at for at in map(index.find, filter(spelling, spellings)) if at is not None), None)) is None:
+            raise AutoEnsError(
+                f"{quoted(label)} is not among the classes of {quoted(self.name)}: {listed(list(self.labels))}"
+            )
+        return found
 
 
-def find_column(frame: pd.DataFrame, name: Name) -> Name:
-    """The frame's own spelling of a name that the user typed."""
-    return frame.columns[position_of(name, as_table(frame).names or ())]
-
-
-def choose_target(frame: pd.DataFrame, requested: str | None) -> Name:
-    """The column asked for; else the one called target, label, class or y; else the last."""
+def choose_target(names: tuple[Name, ...], requested: Name | None, declared: Declared) -> int:
+    """The position of the column asked for; else of the one called target, label, class or y; else of the last."""
     if requested is not None:
-        return find_column(frame, requested)
-    if not frame.shape[1]:
+        return position_of(requested, names)
+    if not names:
         raise AutoEnsError("the table has no columns")
-    called = [name for name in frame.columns if loose(name) in TARGET_NAMES]
-    return called[0] if len(called) == 1 else frame.columns[-1]
+    called = [at for at, name in enumerate(names) if loose(name) in TARGET_NAMES and name not in declared.keys]
+    return called[0] if len(called) == 1 else len(names) - 1
 
 
 def _has_gaps(name: Name) -> AutoEnsError:
@@ -140,11 +150,17 @@ def _infer(name: Name, values: Any) -> tuple[bool, str]:
     if (found != np.floor(found)).any():
         return False, "its numbers have fractions"
     if len(found) <= min(MOST_NUMBERED_CLASSES, len(values) / ROWS_PER_CLASS):
-        return True, f"it has only {len(found)} different whole numbers"
+        return True, f"it has only {len(found)} different whole numbers; for counts or ratings, use --task regression"
     return False, f"it has {len(found):,} different numbers"
 
 
-def learn_target(name: Name, y: Any, task: str | None, used: Array | slice) -> tuple[Target, Array]:
+def learn_target(
+    name: Name,
+    y: Any,
+    task: str | None,
+    used: Array | slice,
+    positive: Any = None,
+) -> tuple[Target, Array]:
     """The target, and its value in the used rows. The other rows only lend their labels."""
     if task is not None and task not in TASKS:
         raise unknown("task", task, TASKS)
@@ -153,6 +169,8 @@ def learn_target(name: Name, y: Any, task: str | None, used: Array | slice) -> t
         raise _has_gaps(name)
     classes, reason = _infer(name, values) if task is None else (task != "regression", "as asked")
     if not classes:
+        if positive is not None:
+            raise AutoEnsError(f"a positive class needs two classes, but the target {quoted(name)} is a number")
         numbers = _finite_numbers(name, values)
         if numbers.min() == numbers.max():
             raise AutoEnsError(f"the target {quoted(name)} is constant: {numbers[0]:g} in every row")
@@ -163,7 +181,20 @@ def learn_target(name: Name, y: Any, task: str | None, used: Array | slice) -> t
     stored = labels.view(np.int64) if labels.dtype.kind in "mM" else labels
     plain_labels = tuple(label.item() if isinstance(label, np.generic) else label for label in stored)
     kind: TaskKind = "binary" if len(labels) == 2 else "multiclass"
-    return Target(name, kind, reason, plain_labels, labels.dtype.str), codes[used].astype(np.int64)
+    target = Target(name, kind, reason, plain_labels, labels.dtype.str)
+    if kind == "binary":
+        at = _usual_positive(plain_labels, codes[used]) if positive is None else target.position(positive)
+        target = replace(target, positive=at)
+    elif positive is not None:
+        raise AutoEnsError(f"a positive class needs two classes, but the target {quoted(name)} has {len(labels)}")
+    return target, codes[used].astype(np.int64)
+
+
+def _usual_positive(labels: tuple[Any, ...], codes: Array) -> int:
+    """1, true or yes where the labels are such a pair; else the rarer class."""
+    names = [loose_spelling(label) for label in labels]
+    answer = next((at for at in (1, 0) if names[1 - at] in ANSWERS.get(names[at], ())), None)
+    return int(codes.mean() <= 0.5) if answer is None else answer
 
 
 def _check_classes(name: Name, labels: Array, codes: Array, task: str | None) -> None:

@@ -20,6 +20,8 @@ Strings: TypeAlias = Any  # an Arrow array or chunked array of text
 
 # Up to this many cells, a Python loop beats the fixed cost of a call into Arrow.
 FEW_CELLS = 24
+STRING = pa.string()
+GOLDEN_RATIO = 0.618034
 BLANKS = frozenset({"", "?"})
 # These mean "missing" among numbers and dates. Among words they may be real: NA is Namibia.
 MISSING_WORDS = BLANKS | {
@@ -44,10 +46,23 @@ def plain(column: Any) -> Values:
         if is_text(levels):
             return levels.take(pa.array(codes, mask=codes < 0))
     elif isinstance(column, pd.arrays.DatetimeArray) and column.tz is not None:
-        column = column.tz_convert(None)
+        return _with_offset(column)
     elif isinstance(column, pd.arrays.BooleanArray | pd.arrays.IntegerArray | pd.arrays.FloatingArray):
         return _from_arrow(pa.array(column))
     return plain(np.asarray(column))
+
+
+def _with_offset(moments: Any) -> Array:
+    """Moments in UTC. NumPy has no time zones, so the zone's usual offset rides in the metadata of their dtype."""
+    in_utc, sample = np.asarray(moments.tz_convert(None)), evenly(np.flatnonzero(~moments.isna()), 50)
+    offsets = np.sort(np.asarray(moments[sample].tz_localize(None)) - in_utc[sample]) / np.timedelta64(1, "s")
+    offset = float(offsets[len(offsets) // 2]) if len(offsets) else 0.0
+    return in_utc.view(np.dtype(in_utc.dtype.str, metadata={"utc_offset": offset}))
+
+
+def utc_offset(moments: Array) -> float | None:
+    """The seconds by which a plain column's clocks were ahead of UTC, or None if it had no time zone."""
+    return moments.dtype.metadata["utc_offset"] if moments.dtype.metadata else None
 
 
 def _from_numpy(column: Array) -> Values:
@@ -68,6 +83,8 @@ def _from_numpy(column: Array) -> Values:
 
 
 def _as_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:  # one level with the integer
+        cell = int(cell)
     raw = cell if isinstance(cell, bytes) else str(cell).encode(errors="replace")
     return raw.decode(errors="replace")
 
@@ -86,6 +103,8 @@ def _from_arrow(column: Any) -> Values:
             for part, chunk in zip(levels, chunks, strict=True)
         ]
         return _from_arrow(pa.chunked_array(parts))
+    if types.is_timestamp(held) and held.tz:
+        return _with_offset(column.to_pandas().array)
     if types.is_decimal(held):
         column = column.cast(pa.string()).cast(pa.float64())  # through text, which rounds as Python does
     elif types.is_boolean(held) and column.null_count:
@@ -102,11 +121,15 @@ def is_moments(values: Values) -> bool:
 
 
 def evenly(values: Values, size: int) -> Values:
-    """At most about `size` values, from all along the column."""
+    """At most about `size` values from all along the column, at uneven steps so that no cycle in the rows is missed."""
     step = len(values) // size
     if step < 2:
         return values
-    return values.take(np.arange(0, len(values), step)) if is_text(values) else values[::step]
+    starts = np.arange(len(values) // step)
+    positions = starts * step + (starts * GOLDEN_RATIO % 1 * step).astype(np.int64)
+    if isinstance(values, pa.ChunkedArray) and step > 100:  # `take` would first copy all the chunks into one
+        return pa.array([values[at].as_py() for at in positions.tolist()], values.type)
+    return values.take(positions)
 
 
 def distinct(values: Values) -> tuple[list[Any], Array]:
@@ -128,11 +151,16 @@ def each(values: Values, convert: Callable[[Any], float]) -> Array:
     return np.array([convert(cell) for cell in found], np.float64)[codes]
 
 
-def fold(text: str) -> str:
-    """Text without what a reader would not count as a difference: letter case, spacing, how accents are stored."""
+def tidy(text: str) -> str:
+    """Text without what a reader cannot see: extra spaces, and the way in which accents are stored."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", INVISIBLE.sub("", text))
-    return " ".join(text.casefold().split())
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """Tidy text without its letter case."""
+    return tidy(text).casefold()
 
 
 def is_missing(cell: str | None) -> bool:
@@ -151,6 +179,26 @@ def matching(strings: Strings, pattern: str) -> Array:
     return np.asarray(pc.fill_null(pc.match_substring_regex(strings, pattern), False), bool)
 
 
+def contains(strings: Strings, *pieces: str) -> bool:
+    """Whether any cell may hold any of these. Scanning the bytes is far quicker than a search by cell."""
+    for chunk in getattr(strings, "chunks", [strings]):
+        _, offsets, data = chunk.buffers()
+        if data is not None and len(chunk):
+            bounds = np.frombuffer(
+                offsets, np.int32 if chunk.type == STRING else np.int64, chunk.offset + len(chunk) + 1
+            )
+            held = data[int(bounds[chunk.offset]) : int(bounds[-1])].to_pybytes()
+            if any(piece[0] in held and piece in held for piece in map(str.encode, pieces)):  # one byte is quicker
+                return True
+    return False
+
+
+def first_of(values: Values, chosen: Array) -> Any:
+    """The first of the chosen cells, as an example."""
+    cell = values[int(chosen.argmax())]
+    return cell.as_py() if is_text(values) else cell
+
+
 def glimpse(strings: Strings, size: int = 60) -> list[str]:
     """A few of the cells that are not missing, enough to rule a kind out cheaply."""
     cells = [cell for cell in evenly(strings, size).to_pylist() if not is_missing(cell)]
@@ -166,18 +214,3 @@ def unread(strings: Strings, parsed: Array) -> list[tuple[str, int]]:
         return []
     found, codes = distinct(strings.filter(failed))
     return [(cell, int(count)) for cell, count in zip(found, np.bincount(codes), strict=True) if not is_missing(cell)]
-
-
-def quoted(cell: object) -> str:
-    """A value or name as a message shows it: on one line, and short."""
-    shown = cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell
-    return repr(f"{shown[:57]}..." if isinstance(shown, str) and len(shown) > 60 else shown)
-
-
-def listed(names: list[Any], most: int = 6) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + rest
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

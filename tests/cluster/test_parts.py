@@ -70,7 +70,7 @@ def test_a_folder_for_each_class_and_a_class_too_rare_to_be_sampled(fit, make_ta
         frame["y"] = np.where(frame["y"] > 0, "up", "down")
     table.loc[0, "y"] = "sideways"
     table.to_parquet(tmp_path / "parts", partition_cols=["y"], index=False)
-    _, model = fit(tmp_path / "parts", recipe)
+    _, model = fit(tmp_path / "parts", recipe, "--target", "y")
     assert list(model.classes_) == ["down", "sideways", "up"]
     assert model.score(fresh, fresh["y"]) > 0.86  # the best possible is 0.89
 
@@ -113,7 +113,7 @@ def test_no_step_holds_more_than_a_shard_or_a_sample(fit, make_table, tmp_path, 
     monkeypatch.setattr(planning, "MOST_SAMPLED", 1000)
     sizes, concat = [], pd.concat
     monkeypatch.setattr(pd, "concat", lambda *a, **k: sizes.append(len(joined := concat(*a, **k))) or joined)
-    monkeypatch.setattr("autoens.cli.fit.read_cells", None)
+    monkeypatch.setattr("autoens.cli.fit.prepare_file", None)
     said, _ = fit(write_parts(tmp_path / "parts", cut(make_table(20_000), 4)), "avgm")
     assert len(said["weights"]) == 20
     assert 900 < max(sizes) < 1150

@@ -66,7 +66,8 @@ def test_a_truncated_newer_or_huge_file_is_explained(classifier):
 
 
 def test_a_failed_save_leaves_the_earlier_file(classifier, monkeypatch, folder):
-    Path("model.autoens").write_text("earlier")
+    classifier.save("model.autoens")
+    earlier = Path("model.autoens").read_bytes()
 
     def full(descriptor):
         raise OSError(28, "No space left on device")
@@ -74,7 +75,7 @@ def test_a_failed_save_leaves_the_earlier_file(classifier, monkeypatch, folder):
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(ValueError, match="No space left"):
         classifier.save("model.autoens")
-    assert [path.read_text() for path in folder.iterdir()] == ["earlier"]
+    assert [path.read_bytes() for path in folder.iterdir()] == [earlier]
 
 
 def mutated(data, rng):

@@ -19,7 +19,8 @@ FAULTS = {
     "raises": (lambda job: 1 / 0, "ZeroDivisionError"),
     "nan": (lambda job: autoens.Constant(np.array([np.nan])), "NaN"),
     "crashes": (lambda job: os.abort(), "process died"),
-    "hangs": (lambda job: time.sleep(600), "still running"),
+    "hangs": (lambda job: time.sleep(600), "was idle"),
+    "spins": (lambda job: all(True for _ in iter(int, 1)), "still running"),
     "hoards": (lambda job: [(np.ones(10_000_000), time.sleep(0.02)) for _ in range(60)], "out of memory"),
 }
 
@@ -44,9 +45,9 @@ def test_when_every_learner_fails_the_causes_are_given():
         quick(autoens.AutoEnsRegressor, learners=[autoens.Learner("raises", FAULTS["raises"][0])]).fit(*customers())
 
 
-def test_when_nothing_finishes_a_budget_is_named():
+def test_when_the_only_learner_hangs_the_run_ends():
     sleeper = autoens.Learner("hangs", FAULTS["hangs"][0])
-    with pytest.raises(ValueError, match=r"in 5 s; try a budget of \d+"):
+    with pytest.raises(ValueError, match="every learner failed: hangs: a fit was idle"):
         autoens.AutoEnsRegressor(5, learners=[sleeper], tracking=False).fit(*customers())
 
 

@@ -128,8 +128,8 @@ def test_a_script_with_no_guard_that_already_used_openmp_starts_once(folder):
         "print('started')\n"
         "X = np.random.default_rng(0).normal(size=(300, 3))\n"
         "lightgbm.train({'num_threads': 2, 'verbose': -1}, lightgbm.Dataset(X, X[:, 0]), 5)\n"
-        "model = autoens.AutoEnsRegressor(2, learners=['lightgbm'], tracking=False).fit(X, X[:, 0])\n"
-        "print(model.score(X, X[:, 0]) > 0.9)\n"
+        "model = autoens.AutoEnsRegressor(2, learners=['lightgbm'], tracking=False).fit(X, X.sum(1))\n"
+        "print(model.score(X, X.sum(1)) > 0.9)\n"
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, timeout=90)
     assert (done.stdout, done.stderr) == ("started\nTrue\n", "")

@@ -164,10 +164,12 @@ def test_the_pool_mends_probabilities_that_no_temperature_can():
     assert pooled - least < (tempered - least) / 2
 
 
-def test_a_row_id_does_not_leak_through_the_users_own_estimator():
+def test_a_row_id_that_leaks_through_the_users_own_estimator_is_named_and_can_be_withheld():
     rng = np.random.default_rng(0)
     X, y = pd.DataFrame({"id": np.arange(300), "noise": rng.normal(size=300)}), np.arange(300) >= 150
-    assert quick(learners=[DecisionTreeClassifier()]).fit(X, y).cv_score_ < 0.65
+    with pytest.warns(autoens.AutoEnsWarning, match="'id' alone gives the target away"):
+        quick(learners=[DecisionTreeClassifier()]).fit(X, y)
+    assert quick(learners=[DecisionTreeClassifier()], column_kinds={"id": "ignored"}).fit(X, y).cv_score_ < 0.65
 
 
 def test_a_score_from_a_handful_of_positives_claims_nothing():

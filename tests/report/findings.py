@@ -10,8 +10,8 @@ from autoens.core.insights import Insights
 from autoens.core.run import Outcome, Summary
 from autoens.core.task import Task
 from autoens.report import render
+from autoens.table.encoding.schema import Schema
 from autoens.table.prepare import prepare
-from autoens.table.schema import Schema
 from autoens.table.target import Target
 
 ROWS = 1000

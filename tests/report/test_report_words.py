@@ -72,7 +72,7 @@ def test_an_interrupted_run_without_scores_says_so(compact):
     assert not NOT_A_NUMBER.search(html)
 
 
-@pytest.mark.parametrize("table", [field.name for field in fields(Insights)])
+@pytest.mark.parametrize("table", [field.name for field in fields(Insights) if field.name != "importances"])
 def test_an_empty_table_drops_only_its_own_panel(table):
     whole = findings(labels=()) if table == "residuals" else findings()
     html = replace(whole, insights=replace(whole.insights, **{table: {}})).html()

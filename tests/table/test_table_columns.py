@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from autoens.core.errors import AutoEnsError
-from autoens.table.dates import moment
-from autoens.table.numbers import Notation, number
+from autoens.table.kinds.dates import moment
+from autoens.table.kinds.numbers import Notation, number
 from autoens.table.prepare import prepare
 
 NUMBERS = [3, 1, None, 4, 1, 5] * 6
@@ -65,7 +65,7 @@ def mixed(rows=60):
         ),
         (WORDS, pd.arrays.ArrowExtensionArray(pa.array(WORDS).dictionary_encode())),
         (WORDS, [word and word.encode() for word in WORDS]),
-        (WORDS, ["B", " a", "?", "b ", "c", "b"] * 6),
+        (WORDS, ["\u200bb", " a", "?", "b ", "c", "b"] * 6),
         *(([1, 0, None, 1] * 9, pd.Series(FLAGS, dtype=dtype)) for dtype in ("boolean", "bool[pyarrow]", object)),
         (DAYS, DAYS.dt.tz_localize("UTC").dt.tz_convert("Asia/Kolkata")),
         *((DAYS, DAYS.astype(dtype)) for dtype in ("datetime64[s]", "timestamp[ns][pyarrow]", object, str, "category")),
@@ -130,7 +130,7 @@ def test_useless_columns_are_left_out_with_a_reason():
     fitted = prepared(X)
     reasons = [column.reason for column in fitted.schema.columns]
     assert reasons == ["no values", "the same value in every row", "a row id", "a row id"]
-    assert "Left out 'n', 'code': a row id." in fitted.notes
+    assert "Left out 'n', 'code': a row id." in fitted.ledger.notes()
     assert fitted.task.rows.values.shape == (30, 0)
     assert fitted.schema.encode(pd.DataFrame({"other": [1]})).values.shape == (1, 0)
 
@@ -195,7 +195,7 @@ def test_what_is_not_a_number(cell):
 def test_dates_in_any_spelling(spelling):
     days = pd.Series(pd.date_range("2024-01-01", periods=40, freq="3D"))
     fitted = alone(days.dt.strftime(spelling))
-    assert (fitted.schema.kinds, fitted.notes) == ({"a": "datetime"}, [])
+    assert (fitted.schema.kinds, fitted.ledger.notes()) == ({"a": "datetime"}, [])
     assert_array_equal(fitted.task.rows.values, alone(days).task.rows.values)
 
 
@@ -204,14 +204,14 @@ def test_zones_give_one_instant():
 
 
 def test_ambiguous_dates_get_a_message():
-    assert "read month first" in alone(["03/01/2024", "03/02/2024", "03/04/2024"]).notes[0]
+    assert "read month first" in alone(["03/01/2024", "03/02/2024", "03/04/2024"]).ledger.notes()[0]
     with pytest.raises(AutoEnsError, match="column 'a': '01/02/2024' could be day or month first"):
         alone(DAYS).schema.encode(pd.DataFrame({"a": ["01/02/2024"]}))
 
 
 def test_a_frame_whose_dates_have_the_other_order_than_training_is_not_half_misread():
     schema = alone(["25/01/2024", "03/02/2024", "14/04/2024"]).schema
-    with pytest.raises(AutoEnsError, match=r"'01/25/2024' has the month first.*'02/03/2024' could be"):
+    with pytest.raises(AutoEnsError, match=r"have the month first.*'02/03/2024' could be"):
         schema.encode(pd.DataFrame({"a": ["01/25/2024", "02/03/2024"]}))
     assert_array_equal(schema.encode(pd.DataFrame({"a": ["01/25/2024", "01/26/2024"]})).values[:, 0], [0, 1])
 
@@ -260,11 +260,12 @@ def test_kinds_can_be_overruled():
 def test_new_rows_are_matched_by_name():
     X = mixed()
     fitted = prepared(X, source=True)
-    shuffled = X.drop(columns="id").assign(target=1).iloc[:, ::-1].rename(columns=str.upper)
+    shuffled = X.assign(target=1).iloc[:, ::-1].rename(columns=str.upper)
     rows = pickle.loads(pickle.dumps(fitted.schema)).encode(shuffled, source=True)
     assert_array_equal(rows.values, fitted.task.rows.values)
     assert list(rows.source) == list(X)
-    assert rows.source["price"].dtype == np.float64
+    pd.testing.assert_frame_equal(rows.source, X)
+    assert_array_equal(fitted.schema.encode(X.drop(columns="id")).values, rows.values)
     assert len(fitted.schema.encode(X[:0])) == 0
     with pytest.raises(AutoEnsError, match="lacks 'city'"):
         fitted.schema.encode(X.drop(columns="city"))

@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from autoens.core.errors import AutoEnsError
+from autoens.table.inputs import Declared
 from autoens.table.leaks import copies, giveaways
-from autoens.table.prepare import prepare, prepare_frame
+from autoens.table.prepare import prepare, prepare_table
 from autoens.table.target import choose_target
 
 X = np.random.default_rng(0).normal(size=(60, 2))
@@ -15,7 +16,7 @@ Y = np.arange(60) % 2
 
 
 def from_file(cells, **options):
-    return prepare_frame(pd.DataFrame({"x": X[: len(cells), 0], "y": cells}), **options)
+    return prepare_table(pd.DataFrame({"x": X[: len(cells), 0], "y": cells}), **options)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_labels_from_a_file(cells, classes):
 def test_text_is_matched_to_stored_labels():
     assert prepare(X, Y == 1).target.encode(["TRUE", "false", "1"]).tolist() == [1, 0, 1]
     assert prepare(X, Y * 1.0).target.encode(["1", "0,0"]).tolist() == [1, 0]
-    with pytest.raises(AutoEnsError, match="'maybe', which is not among"):
+    with pytest.raises(AutoEnsError, match="'maybe' is not among"):
         prepare(X, Y).target.encode(["maybe"])
 
 
@@ -119,11 +120,12 @@ def test_mistakes_are_named(arguments, message):
 
 
 def test_choosing_the_target():
-    frame = pd.DataFrame(columns=["Label", "Churn", "last"])
-    assert [choose_target(frame, name) for name in (None, "churn")] == ["Label", "Churn"]
-    assert choose_target(frame.assign(y=1, z=1), None) == "z"
+    names = ("Label", "Churn", "last")
+    assert [choose_target(names, name, Declared()) for name in (None, "churn")] == [0, 1]
+    assert choose_target((*names, "y", "z"), None, Declared()) == 4
+    assert choose_target(names, None, Declared(keys=["Label"])) == 2
     with pytest.raises(AutoEnsError, match="did you mean 'Churn'"):
-        choose_target(frame, "chrun")
+        choose_target(names, "chrun", Declared())
 
 
 def test_roles_by_name():
@@ -136,7 +138,7 @@ def test_roles_by_name():
             "spare": range(5),
         }
     )
-    fitted = prepare_frame(frame, weight="w", group="who", time="when", drop=["spare"])
+    fitted = prepare_table(frame, weight="w", group="who", time="when", drop=["spare"])
     assert fitted.schema.kinds == {"w": "ignored", "who": "ignored", "when": "datetime", "spare": "ignored"}
     assert fitted.kept.tolist() == [0, 3, 4]
     assert [part.tolist() for part in (fitted.task.weight, fitted.task.groups, fitted.task.time)] == [
@@ -144,7 +146,7 @@ def test_roles_by_name():
         [0, 1, 0],
         [1, 2, 0],
     ]
-    assert "Left out 1 row with no value for 'y'." in fitted.notes
+    assert "Left out 1 row with no value for 'y'." in fitted.ledger.notes()
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5, "rare"])

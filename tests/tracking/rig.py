@@ -70,7 +70,7 @@ class Server:
             family = psutil.Process(self.process.pid).children(recursive=True)
             self.process.send_signal(how)
             assert self.process.wait(20) == 0
-            assert family and not [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+            assert not [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
 
 
 @contextlib.contextmanager

@@ -32,7 +32,7 @@ def test_the_server_shows_the_parent_and_every_candidate(project, ui):
     assert parent.data.params["fingerprint"] == summary.fingerprint
     assert parent.data.tags["version.autoens"] == summary.versions["autoens"]
     files = {file.path for file in client.list_artifacts(parent.info.run_id)}
-    assert files == {"leaderboard.csv", "model", "recipe.toml", "report.html", "retrain.toml"}
+    assert files == {"leaderboard.csv", "model", "notes.txt", "recipe.toml", "report.html", "retrain.toml"}
     assert client.get_metric_history(parent.info.run_id, "curve/score")
 
     children = children_of(parent, ui.address)

@@ -90,7 +90,7 @@ def _binned_rows(train: Array, seed: int) -> Array:
 
 
 def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int], share: float) -> Trees:
-    bins = job.params["max_bin"] if train.shape[1] < 60 else min(job.params["max_bin"], 63)
+    bins = job.adapted("max_bin", job.params["max_bin"] if train.shape[1] < 60 else min(job.params["max_bin"], 63))
     rounds = Rounds(
         job, seconds_per_round(job, train, bins, categories), share, 3.5e-8 * train.size * (len(train) > 5000)
     )
@@ -101,7 +101,9 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
         "bagging_freq": 0 if len(train) < 20 else 1 if len(train) < 5000 else 3,
         "max_bin": bins,
         "min_data_in_bin": 1 if len(train) < 200 else 3,
-        "min_data_in_leaf": max(1, min(job.params["min_data_in_leaf"], len(train) // 8)),
+        "min_data_in_leaf": job.adapted(
+            "min_data_in_leaf", max(1, min(job.params["min_data_in_leaf"], len(train) // 8))
+        ),
         "max_cat_to_onehot": 8,
         "min_data_per_group": 20,
         "boost_from_average": False,

@@ -34,13 +34,14 @@ class Rounds:
             self.base = np.array([np.median(task.y)]) if job.loss == "absolute" else task.base_rate
         self.most, self.rate = int(job.params["rounds"]), float(job.params["learning_rate"])
         if job.effort is not None:
-            self.most = min(
-                self.most, max(int((self.share * job.effort - self.seconds_before) / self.seconds_each), 10)
-            )
-            self.rate = max(self.rate, min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE))
+            affordable = max(int((self.share * job.effort - self.seconds_before) / self.seconds_each), 10)
+            self.most = int(job.adapted("rounds", min(self.most, affordable)))
+            hurried = min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE)
+            self.rate = job.adapted("learning_rate", max(self.rate, hurried))
         if job.valid is None:
-            self.most = int(job.chosen.get("rounds", min(self.most, TOTAL_RATE / 2 / self.rate)))
-            self.rate = job.chosen.get("rate", self.rate)
+            unguided = job.adapted("rounds", min(self.most, TOTAL_RATE / 2 / self.rate))
+            self.most = int(job.chosen.get("rounds", unguided))
+            self.rate = job.adapted("learning_rate", job.chosen.get("rate", self.rate))
         self.planned = job.chosen.get("planned", self.most)
         self.stride = int(np.clip(0.3 / self.rate, 2, 10))
         self.best = 1
@@ -80,5 +81,6 @@ class Rounds:
     def enough(self, done: int) -> bool:
         if self.job.valid is None:
             self.best = done
+        self.job.used["rounds"] = self.best
         stale = done - self.best > 1.2 / self.rate + self.best / 10
         return done >= self.most or stale or self.job.clock.expired()

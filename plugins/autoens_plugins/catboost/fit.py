@@ -49,6 +49,7 @@ def fit(job: Job) -> Model:
         for stage, scores in enumerate(stages, 1):
             done = min(stage * rounds.stride, model.tree_count_)
             rounds.observe(done, scores.reshape(len(valid), -1) + rounds.start(1), raw=True)
+    job.used["rounds"] = rounds.best
     return FeaturedTrees(features, to_trees(model, rounds))
 
 

@@ -10,7 +10,7 @@ from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from autoens import Array, Constant, Job, MedianOfTrees, Model, Task, Trees, link_for
-from autoens_plugins.classics.common import affordable, sharpness
+from autoens_plugins.classics.common import affordable, sharpness, tree_labels, tree_units
 
 MOST_ROWS = 100_000
 SECONDS_PER_CELL = 1.2e-7  # of one level of one tree
@@ -22,7 +22,8 @@ def fit(job: Job) -> Model:
     params, layout = dict(job.params), job.train.rows.layout
     depth = params.pop("max_depth")
     if job.effort is not None:
-        params["n_estimators"] = min(params["n_estimators"], max(int(job.effort / 2 / SECONDS_PER_TREE), 5))
+        most = max(int(job.effort / 2 / SECONDS_PER_TREE), 5)
+        params["n_estimators"] = job.adapted("n_estimators", min(params["n_estimators"], most))
     seconds_per_row = SECONDS_PER_CELL * (len(layout.origins) + 2) * depth * params["n_estimators"]
     train = affordable(job, 2 / seconds_per_row, 1, MOST_ROWS)
     if train.n_classes:
@@ -32,13 +33,13 @@ def fit(job: Job) -> Model:
     fill = np.append(layout.center, np.full(len(layout.levels), UNSEEN)).astype(np.float32)  # AdaBoost takes no gaps
     try:
         booster.set_params(random_state=job.seed)
-        booster.fit(np.where(np.isnan(train.rows.values), fill, train.rows.values), train.y, train.weight)
+        booster.fit(np.where(np.isnan(train.rows.values), fill, train.rows.values), tree_labels(train), train.weight)
     except ValueError as error:
         if "worse than random" not in str(error):
             raise
         return Constant(train.base_rate)
     trees = [tree.tree_ for tree in booster.estimators_]
-    says = booster.estimator_weights_[: len(trees)]
+    says, job.used["n_estimators"] = booster.estimator_weights_[: len(trees)], len(trees)
     if not says.any():
         return Constant(train.base_rate)
     return _votes(job, trees, says, booster.classes_, fill) if train.n_classes else _median(train, trees, says, fill)
@@ -60,7 +61,8 @@ def _filling(trees: Trees, fill: Array) -> Trees:
 
 
 def _median(train: Task, trees: list[Any], says: Array, fill: Array) -> MedianOfTrees:
-    values, base = [tree.value[:, 0] - train.base_rate for tree in trees], np.repeat(train.base_rate, len(trees))
+    (origin, unit), base = tree_units(train), np.repeat(train.base_rate, len(trees))
+    values = [tree.value[:, 0] * unit + (origin - train.base_rate) for tree in trees]
     each = Trees.from_nodes(trees, values, base, "identity", outputs=np.arange(len(trees), dtype=np.int32))
     return MedianOfTrees(_filling(each, fill), says)
 

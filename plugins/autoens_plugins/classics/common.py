@@ -8,6 +8,7 @@ from autoens import Array, Job, Model, Task, link_for, linked
 
 USUAL_EFFORT = 1.5
 FEWEST_ROWS = 300
+AWKWARD_SPREAD = 1e-3
 SHARPNESS = np.geomspace(1 / 8, 8, 19)
 
 
@@ -20,6 +21,23 @@ def affordable(job: Job, rows_in_a_second: float, power: float, most: int) -> Ta
 def spread(task: Task) -> float:
     """The unit in which a regression's target is learned."""
     return 1.0 if task.n_classes else float(task.y.std()) or 1.0
+
+
+def tree_units(task: Task) -> tuple[float, float]:
+    """The origin and unit in which scikit-learn's trees get the target.
+
+    They stop splitting at a fixed impurity, which they compute from sums of squares. So numbers that are tiny, or far
+    from zero, are standardised. Others are left alone, and give exactly scikit-learn's trees.
+    """
+    mean, deviation = float(task.base_rate[0]), spread(task)
+    is_awkward = not task.n_classes and deviation < AWKWARD_SPREAD * max(abs(mean), 1)
+    return (mean, deviation) if is_awkward else (0.0, 1.0)
+
+
+def tree_labels(task: Task) -> Array:
+    """The target in `tree_units`."""
+    origin, unit = tree_units(task)
+    return task.y if task.n_classes else (task.y - origin) / unit
 
 
 def sharpness(job: Job, scorer: Model, usual: float) -> float:

@@ -21,7 +21,7 @@ def fit(job: Job) -> Network:
     seconds_per_row = 2e-6 + 3e-10 * weights
     train = affordable(job, 1 / (FEWEST_EPOCHS * seconds_per_row), 1, MOST_ROWS)
     most = int((job.effort or USUAL_EFFORT) / (1e-3 + len(train) * seconds_per_row))
-    epochs = int(job.chosen.get("epochs", min(params["epochs"], max(most, FEWEST_EPOCHS))))
+    epochs = int(job.chosen.get("epochs", job.adapted("epochs", min(params["epochs"], max(most, FEWEST_EPOCHS)))))
     model = (MLPClassifier if train.n_classes else MLPRegressor)(
         hidden_layer_sizes=[params["width"]] * params["depth"],
         alpha=params["alpha"],
@@ -35,7 +35,7 @@ def fit(job: Job) -> Network:
     for epoch in range(1, epochs + 1):
         network = _as_network(model.partial_fit(train.rows.dense, y, sample_weight=weight, **classes), train)
         if job.valid is None or job.stopper is None or job.stopper.improved(epoch, network.predict(job.valid.rows)):
-            best, job.chosen["epochs"] = network, epoch
+            best, job.chosen["epochs"], job.used["epochs"] = network, epoch, epoch
         if epoch - job.chosen.get("epochs", 0) >= PATIENCE or job.clock.expired():
             break
     return best or network

@@ -10,6 +10,7 @@ from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from autoens import Array, Bagged, Job, Task, Trees
+from autoens_plugins.classics.common import tree_labels
 from autoens_plugins.forests.members import (
     MOST_ROWS,
     Nodes,
@@ -32,7 +33,7 @@ def decision_tree(job: Job) -> Trees:
     if job.effort is not None:
         affordable = len(train) * job.effort / seconds_per_tree(train, SECONDS_PER_FULL_VISIT / 2)
         train = train.sample(max(int(affordable), 2000), job.seed)
-    tree = new_tree(train, random_state=job.seed, **job.params).fit(train.rows.values, train.y, train.weight)
+    tree = new_tree(train, random_state=job.seed, **job.params).fit(train.rows.values, tree_labels(train), train.weight)
     return averaged([Nodes.of(tree.tree_, train, getattr(tree, "classes_", None))], train)
 
 
@@ -74,10 +75,10 @@ def _grow(job: Job, forest: Any, seconds_per_visit: float, pass_weights: bool = 
     weight = train.relative_weight if pass_weights and train.weight is not None else None
     members: list[Nodes] = []
     bags: list[Array] = []
-    falls = np.zeros(train.rows.values.shape[1])
+    falls, labels = np.zeros(train.rows.values.shape[1]), tree_labels(train)
     while may_grow(job, members, wanted):
         forest.n_estimators = min(wanted, len(members) + math.ceil(0.03 / seconds_each))
-        forest.fit(train.rows.values, train.y, sample_weight=weight)
+        forest.fit(train.rows.values, labels, sample_weight=weight)
         if diagnose:
             bags += forest.estimators_samples_[len(members) - forest.n_estimators :]
         for index, tree in enumerate(forest.estimators_[len(members) :], len(members)):

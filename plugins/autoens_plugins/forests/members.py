@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from autoens import Array, Bagged, Job, Task, Trees
+from autoens_plugins.classics.common import tree_units
 
 MOST_ROWS = 200_000  # for one tree, whose growth no deadline can stop
 MOST_CELLS = 40_000_000  # nodes x what each holds, over all trees
@@ -27,9 +28,10 @@ class Nodes:
 
     @classmethod
     def of(cls, tree: Any, task: Task, classes: Array | None = None, columns: Array | None = None) -> Nodes:
-        """`classes` and `columns` are those that the tree was shown."""
+        """`classes` and `columns` are those that the tree was shown. It was fitted to `tree_labels`."""
         value = np.zeros((tree.node_count, task.width))
-        value[:, [0] if classes is None else classes] = tree.value[:, 0]
+        origin, unit = tree_units(task)
+        value[:, [0] if classes is None else classes] = tree.value[:, 0] * unit + origin
         feature = tree.feature if columns is None else columns[np.maximum(tree.feature, 0)]
         return cls(tree.children_left, tree.children_right, feature, tree.threshold, tree.missing_go_to_left, value)
 
@@ -47,10 +49,15 @@ def seconds_per_tree(task: Task, seconds_per_visit: float) -> float:
 
 def trees_wanted(job: Job, seconds_each: float) -> int:
     wanted = job.params["n_estimators"]
-    return wanted if job.effort is None else min(wanted, max(int(job.effort / seconds_each), 3))
+    return (
+        wanted
+        if job.effort is None
+        else job.adapted("n_estimators", min(wanted, max(int(job.effort / seconds_each), 3)))
+    )
 
 
 def may_grow(job: Job, members: list[Nodes], wanted: int) -> bool:
+    job.used["n_estimators"] = len(members)
     if not members:
         return True
     cells = len(members) * len(members[0].value) * (job.train.width + 4)
@@ -77,5 +84,7 @@ def _out_of_bag_score(members: list[Nodes], bags: list[Array], task: Task) -> fl
     judged, predictions = task.take(count > 0), total[count > 0] / count[count > 0, None]
     if task.n_classes:
         return float(np.average(predictions.argmax(axis=1) == judged.y, weights=judged.weight))
-    errors, spread = (judged.relative_weight @ np.square(judged.targets - at) for at in (predictions, judged.base_rate))
-    return float(1 - errors[0] / spread[0])
+    errors, variance = (
+        judged.relative_weight @ np.square(judged.targets - at) for at in (predictions, judged.base_rate)
+    )
+    return float(1 - errors[0] / variance[0])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from autoens import Array, AutoEnsError, Job, Task, Trees
+from autoens_plugins.classics.common import tree_labels
 from autoens_plugins.forests.fit import SECONDS_PER_FULL_VISIT, new_tree
 from autoens_plugins.forests.members import MOST_ROWS, Nodes, averaged, may_grow, seconds_per_tree, trees_wanted
 from autoens_plugins.forests.pruning import Grown
@@ -31,7 +32,7 @@ def fit(job: Job) -> Trees:
 
 
 def grow(task: Task, weight: Array, seed: int) -> Grown:
-    tree = new_tree(task, random_state=seed).fit(task.rows.values, task.y, weight)
+    tree = new_tree(task, random_state=seed).fit(task.rows.values, tree_labels(task), weight)
     return Grown(tree.tree_, Nodes.of(tree.tree_, task, getattr(tree, "classes_", None)), task.n_classes)
 
 

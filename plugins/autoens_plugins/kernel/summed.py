@@ -40,7 +40,7 @@ def schedule(job: Job, count: int, seconds: float) -> tuple[int, int]:
     batch = min(count, LARGEST_BATCH)
     while batch > SMALLEST_BATCH and steps_of(batch) < ENOUGH_STEPS:
         batch = int(0.9 * batch)
-    return batch, max(1, min(steps_of(batch), job.params["steps"], ENOUGH_STEPS + count // 10))
+    return batch, job.adapted("steps", max(1, min(steps_of(batch), job.params["steps"], ENOUGH_STEPS + count // 10)))
 
 
 def learn_geometry(job: Job, task: Task, seconds: float, rng: np.random.Generator) -> Geometry:

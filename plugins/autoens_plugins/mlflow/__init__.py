@@ -1,4 +1,4 @@
-"""MLflow: a record of every fit, the UI that shows it, and a server for a model.
+"""MLflow: a record of every fit, and the UI that shows it.
 
 MLflow itself is imported only in other processes, so its start-up, retries and settings stay out of the caller's.
 """
@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING
 from autoens import hookimpl
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from autoens import Outcome, Predictor, Run
     from autoens_plugins.mlflow.tracker import Tracker
 
@@ -43,12 +41,4 @@ def autoens_ui(port: int) -> bool:
     from autoens_plugins.mlflow.ui import show_runs
 
     show_runs(port)
-    return True
-
-
-@hookimpl
-def autoens_serve(model: Path, host: str, port: int, trust: bool) -> bool:
-    from autoens_plugins.mlflow.serve import serve_model
-
-    serve_model(model, host, port, trust)
     return True

@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-import sqlalchemy
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param, RunTag
 
@@ -18,7 +17,7 @@ from autoens_plugins.mlflow.views import EXPERIMENT_TAGS
 class ClientStore:
     def __init__(self, destination: Destination) -> None:
         if destination.is_database:
-            _refuse_to_migrate(destination.uri)
+            schema.refuse_to_migrate(destination.uri)
         self._client = MlflowClient(destination.uri)
         self.experiment_id = destination.experiment_id or self._experiment(destination.experiment_name)
 
@@ -56,9 +55,3 @@ class ClientStore:
             if found := self._client.get_experiment_by_name(name):  # another run was quicker
                 return found.experiment_id
             raise
-
-
-def _refuse_to_migrate(uri: str) -> None:
-    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as database:
-        if sqlalchemy.inspect(database).has_table("alembic_version"):
-            schema.require_current(database.scalar(sqlalchemy.text(schema.REVISION_QUERY)))

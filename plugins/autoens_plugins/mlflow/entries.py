@@ -62,11 +62,19 @@ def result(predictor: Predictor) -> list[Entry]:
         "candidates": len(summary.outcomes),
         "members": len(summary.weights),
     }
+    if ledger := predictor.ledger:
+        unreadable = sum(count for (_, fault), count in ledger.cells.items() if fault == "unreadable")
+        metrics |= {
+            "rows_read": ledger.rows,
+            "rows_left_out": ledger.rows - ledger.rows_used,
+            "unreadable_cells": unreadable,
+        }
     for name, learner in learner_of.items():
         share = f"weight/{_key(learner)}"
         metrics[share] = metrics.get(share, 0.0) + members.get(name, 0.0)
     facts = {
         "metric": summary.metric,
+        "positive": "" if predictor.pos_label_ is None else predictor.pos_label_,
         "task": summary.task,
         "rows": summary.rows,
         "columns": sum(kind != "ignored" for kind in predictor.kinds.values()),

@@ -21,9 +21,10 @@ LEVEL = {"name": "level", "type": "double", "default": 0.0, "shape": None}
 
 def inputs_of(predictor: Predictor) -> list[tuple[str | None, str]]:
     """The names and kinds of the columns to ask for. A signature's names are text, so other columns go by position."""
-    if all(isinstance(name, str) for name in predictor.kinds):
-        return [(name, kind) for name, kind in predictor.kinds.items() if kind != "ignored"]
-    return [(None, kind) for kind in predictor.kinds.values()]
+    kinds = predictor.kinds
+    if all(isinstance(name, str) for name in kinds):
+        return [(name, kinds[name]) for name in predictor.required_columns]
+    return [(None, kind) for kind in kinds.values()]
 
 
 def outputs_of(predictor: Predictor) -> dict[str, str]:
@@ -63,6 +64,8 @@ def describe(folder: Path, inputs: list[tuple[str | None, str]], outputs: dict[s
         "outputs": [{"type": kind, "name": name, "required": True} for name, kind in outputs.items()],
         "params": [LEVEL],
     }
+    if any(name is None for name, _ in inputs):  # MLflow would keep the first columns of a wider table in silence
+        del signature["inputs"]
     model = {
         "flavors": {"python_function": flavour},
         "signature": {part: json.dumps(columns) for part, columns in signature.items()},

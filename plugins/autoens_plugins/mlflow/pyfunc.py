@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import warnings
+from typing import Any
 
+import pandas as pd
 from mlflow import MlflowException
 
 import autoens
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class ServedModel:
@@ -19,12 +18,16 @@ class ServedModel:
     def get_raw_model(self) -> autoens.Predictor:
         return self.predictor
 
-    def predict(self, rows: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+    def predict(self, rows: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        if isinstance(rows, pd.DataFrame) and len(rows) == 1 and any(map(pd.api.types.is_list_like, rows.iloc[0])):
+            rows = rows.iloc[0].to_dict()  # MLflow wraps a dict of columns of text into one row
         try:
-            self.predictor.schema.check_readable(rows)
-            return self.predictor.predict_frame(rows, level=(params or {}).get("level") or None)
+            frame, notes = self.predictor.answer(rows, (params or {}).get("level") or None)
         except autoens.AutoEnsError as error:  # the server passes on the message of no other kind of error
             raise MlflowException.invalid_parameter_value(str(error)) from error
+        for note in notes:
+            warnings.warn(note, autoens.AutoEnsWarning, stacklevel=2)
+        return frame
 
 
 def _load_pyfunc(path: str, model_config: dict[str, Any]) -> ServedModel:

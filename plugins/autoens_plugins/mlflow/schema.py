@@ -42,6 +42,16 @@ def require_current(revision: str | None) -> None:
         raise ValueError("it was made by another version of MLflow; `mlflow db upgrade` updates an old store")
 
 
+def refuse_to_migrate(uri: str) -> None:
+    """The same for any database, of which an empty one is fine."""
+    import sqlalchemy
+
+    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as database:
+        tables = sqlalchemy.inspect(database).get_table_names()
+        if "alembic_version" in tables or "experiments" in tables:
+            require_current(database.scalar(sqlalchemy.text(REVISION_QUERY)) if "alembic_version" in tables else None)
+
+
 def _build() -> Schema:
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 

@@ -1,4 +1,4 @@
-"""Running one of MLflow's servers in the foreground, and leaving none of its processes behind."""
+"""Running MLflow's server in the foreground, and leaving none of its processes behind."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ import psutil
 
 from autoens import AutoEnsError
 from autoens_plugins.mlflow.destination import OFFLINE
+from autoens_plugins.server.sockets import address, listen
 
 LOOPBACK = "127.0.0.1"
 QUIET = {
@@ -32,12 +33,12 @@ GRACE = 5.0  # seconds for requests in flight
 
 def run_server(command: list[str], host: str, port: int, announce: Callable[[str], None]) -> None:
     """Run `mlflow COMMAND` until it is stopped. `announce` gets its address once it answers."""
-    _require_free(host, port)
+    listen(host, port).close()
     stops: list[int] = []
     handlers = {number: signal.signal(number, lambda number, _: stops.append(number)) for number in STOP_SIGNALS}
     server = subprocess.Popen(
-        [sys.executable, "-P", "-m", "mlflow", *command, "--host", host, "--port", str(port)],
-        stdin=subprocess.DEVNULL,
+        [sys.executable, "-P", "-m", "autoens_plugins.mlflow.tethered", *command, "--host", host, "--port", str(port)],
+        stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         env=_environment(),
         start_new_session=True,  # signals come here first, so that it stops in order and without a traceback
@@ -46,7 +47,7 @@ def run_server(command: list[str], host: str, port: int, announce: Callable[[str
     try:
         while not stops and server.poll() is None:
             if not announced and _answers(host, port):
-                announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
+                announce(address(host, port))
                 announced = True
             time.sleep(0.1)
     finally:
@@ -61,16 +62,6 @@ def _environment() -> dict[str, str]:
     # MLflow looks for uvicorn on PATH, where it is not unless the virtual environment is active.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
     return {**QUIET, **os.environ, **OFFLINE, **NO_GENAI, "PATH": path}
-
-
-def _require_free(host: str, port: int) -> None:
-    if not 0 < port < 2**16:
-        raise AutoEnsError(f"there is no port {port}; choose one from 1 to 65535")
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
-        raise AutoEnsError(f"cannot listen on {host}, port {port}: {cause.lower()}; see --port") from error
 
 
 def _answers(host: str, port: int) -> bool:
@@ -90,4 +81,4 @@ def _stop(server: subprocess.Popen[bytes]) -> None:
     for process in psutil.wait_procs(family, GRACE)[1]:
         with contextlib.suppress(psutil.NoSuchProcess):
             process.kill()
-    server.wait()
+    server.communicate()

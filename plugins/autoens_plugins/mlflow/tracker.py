@@ -113,6 +113,7 @@ class Tracker:
             predictor.save(folder / "model" / ARCHIVE)
             (folder / "recipe.toml").write_text(self._run.recipe, "utf-8")
             (folder / "retrain.toml").write_text(predictor.summary.recipe, "utf-8")
+            (folder / "notes.txt").write_text("".join(f"{note}\n" for note in predictor.notes_), "utf-8")
             (folder / "report.html").write_text(predictor.report(), "utf-8")
             predictor.leaderboard_.to_csv(folder / "leaderboard.csv", index=False)
             self._send(Files(folder, inputs_of(predictor), outputs_of(predictor), predictor.needs_trust))

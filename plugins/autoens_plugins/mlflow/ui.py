@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import json
-import sqlite3
 import sys
 import urllib.request
 import webbrowser
-from contextlib import closing
 from typing import Any
 
 from autoens import AutoEnsError
@@ -25,16 +23,15 @@ def show_runs(port: int) -> None:
 def _require_store(destination: Destination) -> None:
     if destination.uri.startswith(("http", "databricks")):
         raise AutoEnsError(f"MLFLOW_TRACKING_URI sends runs to {destination}, which has a UI of its own")
-    file = destination.sqlite_file
-    if file is None:
-        return
-    if not file.is_file():
+    if (file := destination.sqlite_file) and not file.is_file():
         raise AutoEnsError(f"no runs here: {file} does not exist; `autoens fit` makes it")
     try:
-        with closing(sqlite3.connect(file)) as database:
-            schema.require_current(next(database.execute(schema.REVISION_QUERY), [None])[0])
-    except (sqlite3.Error, ValueError) as error:
-        raise AutoEnsError(f"cannot show {file}: {error}") from error
+        if destination.is_database:
+            schema.refuse_to_migrate(destination.uri)
+    except Exception as error:  # each kind of database has errors of its own
+        raise AutoEnsError(
+            f"cannot show {destination}: {' '.join(str(getattr(error, 'orig', error)).split())}"
+        ) from error
 
 
 def _announce(address: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -35,6 +36,8 @@ def schedule(job: Job, layers: Layers) -> tuple[int, int]:
     while True:
         wanted = max(job.params["epochs"] * len(job.train) // batch, 200)
         steps = max(min(wanted, int(effort / (per_step + batch * per_row))), FEWEST_STEPS)
+        if "epochs" in job.exact:
+            steps = max(job.params["epochs"] * len(job.train) // batch, 1)
         if steps < 2500 or batch >= min(1024, len(job.train) // 16):
             return batch, steps
         batch *= 2
@@ -75,6 +78,7 @@ def fit(job: Job) -> Network:
             model = Network(*layers.averaged(), link_for(train.n_classes), scale, offset)
             if job.stopper is None or job.stopper.improved(step, model.predict(job.stopper.valid.rows)) or not best:
                 best, stale, job.chosen["share"] = model, 0, step / steps
+                job.used["epochs"] = math.ceil(step * batch / len(train))
             else:
                 stale += 1
             if over or stale >= PATIENCE:

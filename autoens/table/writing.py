@@ -1,9 +1,11 @@
-"""CSV that is safe to open in a spreadsheet."""
+"""Tables as Parquet, or as CSV that is safe to open in a spreadsheet."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
-from typing import TextIO
+from itertools import chain
+from typing import IO, TextIO
 
 import numpy as np
 import pandas as pd
@@ -16,20 +18,37 @@ FORMULA = r"^(\s*[-=+@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]|[\t\r])"
 SIGNED_NUMBER = r"^[-+](\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Spreadsheets in some regions split at semicolons or tabs, which would let a formula start inside a cell.
 NEEDS_QUOTES = r'[",;\t\r\n]'
-CHUNK_ROWS = 50_000
+STEERING = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")  # characters that a terminal would obey
+CHUNK_CELLS = 500_000
 
 
-def write_csv(frames: Iterable[pd.DataFrame], stream: TextIO) -> None:
+def write_csv(frames: Iterable[pd.DataFrame], stream: TextIO, on_a_terminal: bool = False) -> None:
     """The first frame's header, then the rows of all. Text that a spreadsheet would run gets a leading apostrophe."""
+
+    def write(text: str) -> None:
+        stream.write(STEERING.sub(lambda found: repr(found[0])[1:-1], text) if on_a_terminal else text)
+
     for count, frame in enumerate(frames):
         if not count:
-            stream.write(",".join(_safe(pa.array(map(str, frame.columns), pa.string())).to_pylist()) + "\n")
-        for start in range(0, len(frame), CHUNK_ROWS):
-            columns = [_cells(column) for _, column in frame.iloc[start : start + CHUNK_ROWS].items()]
+            write(",".join(_safe(pa.array(map(str, frame.columns), pa.string())).to_pylist()) + "\n")
+        step = 1 + CHUNK_CELLS // frame.shape[1]
+        for start in range(0, len(frame), step):
+            columns = [_cells(column) for _, column in frame.iloc[start : start + step].items()]
             # A lone empty cell is quoted, or it would be a blank line that readers skip.
             empty = '""' if len(columns) == 1 else ""
             lines = pc.binary_join_element_wise(*(pc.fill_null(cells, empty) for cells in columns), ",")
-            stream.write("\n".join(lines.to_pylist()) + "\n")
+            write("\n".join(lines.to_pylist()) + "\n")
+
+
+def write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
+    """The rows of all the frames, of which there is at least one."""
+    import pyarrow.parquet as pq
+
+    tables = (pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata() for frame in frames)
+    first = next(tables)
+    with pq.ParquetWriter(stream, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
 
 
 def _cells(column: pd.Series) -> Strings:

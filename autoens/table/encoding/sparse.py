@@ -9,6 +9,8 @@ import numpy as np
 
 from autoens.core.model import storable
 from autoens.core.rows import Array
+from autoens.table.inputs import Table
+from autoens.table.kinds.numbers import to_numbers
 
 DENSE_CELLS = 30_000_000
 MOST_DENSE_COLUMNS = 256
@@ -47,3 +49,22 @@ class SparseColumns:
         with np.errstate(over="ignore"):
             words.data = np.clip(np.nan_to_num(words.data) / self.scales[words.indices], -1e4, 1e4)
         return words.astype(np.float32)
+
+
+def as_sparse(table: Table) -> Any:
+    """Any table as a CSR matrix of numbers."""
+    from scipy import sparse
+
+    if table.is_sparse:
+        return table.matrix
+    return sparse.csr_matrix(np.column_stack([to_numbers(table.column(at)) for at in range(table.shape[1])]))
+
+
+def side_by_side(matrices: list[Any]) -> Any:
+    """CSR matrices as one, or None if they have no columns."""
+    matrices = [matrix for matrix in matrices if matrix.shape[1]]
+    if len(matrices) < 2:
+        return matrices[0] if matrices else None
+    from scipy import sparse
+
+    return sparse.hstack(matrices, format="csr")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,16 +12,12 @@ import numpy as np
 
 from autoens.core.model import storable
 from autoens.core.rows import Array
-from autoens.table.encoders import level
+from autoens.table.kinds.levels import loose_spelling
+from autoens.table.kinds.words import CHARACTERS_READ, tokens
 from autoens.table.values import Values, distinct
 
-# Scripts written without spaces give a token per character, so that their pairs stand in for words.
-UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-TOKEN = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-ASCII_TOKEN = re.compile(r"[a-z0-9]+")
 FILLER_WORDS = "a an and are as at be by for from has have i in is it of on or s that the this to was were with"
 FILLERS = frozenset(FILLER_WORDS.split())
-CHARACTERS_READ = 4000  # of each cell
 CHARACTERS_LEARNED_FROM = 1_500_000
 MAX_WORDS = 15_000
 MAX_PAIRS = 15_000
@@ -30,13 +25,9 @@ MAX_FLAGS = 32
 CHUNK_CELLS = 10_000
 
 
-def tokens(folded: str) -> list[str]:
-    return (ASCII_TOKEN if folded.isascii() else TOKEN).findall(folded, 0, CHARACTERS_READ)
-
-
 def _texts(values: Values) -> tuple[list[str], Array]:
     found, codes = distinct(values)
-    return [level(cell) for cell in found], codes
+    return [loose_spelling(cell) for cell in found], codes
 
 
 def _commonest(counts: Counter[Any], most: int) -> list[Any]:

@@ -98,7 +98,7 @@ def _matters(model: Predictor, name: Name) -> bool:
     """Unless its importance was measured, and is small."""
     measured = model.importances_
     own = measured[[column == name for column in measured["column"]]] if len(measured) else measured
-    return own.empty or bool((own["importance"] > np.maximum(LEAST_IMPORTANCE, own["std_error"])).any())
+    return own.empty or bool((own["importance"] > np.maximum(LEAST_IMPORTANCE, 2 * own["std_error"])).any())
 
 
 def _write(frames: Iterable[pd.DataFrame], out: Path | None) -> None:

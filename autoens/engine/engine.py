@@ -18,6 +18,7 @@ from autoens.engine.workers import Usage, Workers
 POLL_SECONDS = 0.1
 LOADING_SECONDS = 15  # of a learner's first fit, which imports or compiles its libraries
 LONGEST_OVERRUN = 120  # CPU seconds that the only candidate may take beyond its allowance
+LATE_FIT_SECONDS = 5.0  # a first model that is late anyway is not worth having if it stops at its first step
 LATE_GRACE = 2.0  # seconds after a late run's first fit, in which the candidate's other folds may follow
 
 
@@ -120,7 +121,8 @@ class Engine:
         seconds = min(attempt.allowance, max(timetable.left / waves, 0.05))
         # Even the first model must be told to stop while there is still time to hand it in.
         until = timetable.end if self._any_finished else (timetable.end + timetable.last_chance) / 2
-        return Order(attempt.candidate, fit, seconds, until, attempt.chosen() if fit == plan.n_folds else {})
+        chosen = attempt.chosen() if fit == plan.n_folds else {}
+        return Order(attempt.candidate, fit, seconds, until, chosen, 0.0 if self._any_finished else LATE_FIT_SECONDS)
 
     def _land(self, future: Future[Fit]) -> None:
         if (flight := self._flights.pop(future, None)) is None:

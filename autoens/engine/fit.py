@@ -56,6 +56,7 @@ class Order:
     seconds: float = math.inf  # counted from when the learner starts
     until: float = math.inf
     chosen: dict[str, float] = field(default_factory=dict)
+    if_late: float = 0.0  # the seconds that it gets if it starts after `until`
 
 
 @storable("fit")
@@ -81,6 +82,7 @@ def run_fit(shared: Shared, order: Order) -> Fit:
         raise AutoEnsError("a fold has no rows to learn from")
     params = {**learner.defaults, **candidate.params}
     stop = candidate.stops[order.fit] if order.fit < len(candidate.stops) else 0
+    deadline = min(started + order.seconds, order.until) if started < order.until else started + order.if_late
     job = Job(
         train=train,
         valid=valid,
@@ -88,7 +90,7 @@ def run_fit(shared: Shared, order: Order) -> Fit:
         seed=seed,
         loss=shared.loss,
         effort=candidate.effort,
-        clock=Clock(min(started + order.seconds, order.until), stop or None),
+        clock=Clock(deadline, stop or None),
         chosen=dict(order.chosen),
         exact=candidate.exact,
     )

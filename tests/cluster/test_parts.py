@@ -8,6 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import autoens
 from autoens.cli import main
@@ -191,3 +192,36 @@ def test_other_recipes_compute_a_dask_frame_whole(make_table, tmp_path):
         model.fit(frame.drop(columns="y"), frame["y"]).predict(table) for frame in (dd.from_pandas(table, 3), table)
     )
     assert np.array_equal(lazy, eager)
+
+
+@pytest.mark.parametrize("recipe", ["avgm", "soft-vote"])
+@pytest.mark.parametrize("step", ["merge", "sort_values", "set_index"])
+def test_rows_of_a_shuffled_dask_frame_keep_their_targets(recipe, step):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"key": rng.integers(500, size=2000), "x": rng.normal(size=2000)}).assign(y=lambda t: 3 * t.x)
+    lazy, other = dd.from_pandas(table, 4), dd.from_pandas(pd.DataFrame({"key": range(500), "z": rng.random(500)}), 3)
+    lazy = lazy.merge(other, on="key", broadcast=False) if step == "merge" else getattr(lazy, step)("key")
+    model = autoens.AutoEnsRegressor(None, "r2", recipe, ["linear"], n_jobs=1, tracking=False)
+    assert model.fit(lazy.drop(columns="y"), lazy["y"]).score(table.assign(z=0.5), table["y"]) > 0.99
+
+
+def test_class_weights_go_by_label_in_parts_too(make_table):
+    table = make_table(3000).assign(y=lambda t: 1 + (t["y"] > 0))
+    lazy, own = dd.from_pandas(table, 3), LogisticRegression(class_weight={1: 1000})
+    model = autoens.AverageMixtureClassifier(own, shards=2).fit(lazy[["c"]], lazy["y"])
+    assert set(model.predict(table[["c"]])) == {1}
+
+
+def test_the_ledger_covers_every_part(fit, make_table, tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "MOST_SAMPLED", 600)
+    table = make_table(3000).assign(trust=np.arange(3000) % 100 > 0)
+    table = table.assign(
+        c=table["c"].astype(str).mask(table.index % 50 == 1, "lost"), y=table["y"].mask(table.index < 1)
+    )
+    said, _ = fit(write_parts(tmp_path / "parts", cut(table, 3)), "avgm", "--weight", "trust")
+    assert said["ledger"] == {
+        "rows_read": 3000,
+        "rows_used": 2970,
+        "rows_left_out": {"with no value for 'y'": 1, "of zero weight": 29},
+        "cells": [{"column": "c", "fault": "unreadable", "count": 60}],
+    }

@@ -49,3 +49,7 @@ def write_customers(path="customers.csv", rows=300):
     X, signal = customers(rows)
     X.assign(churn=np.where(signal > 0, "yes", "no")).to_csv(path, index=False)
     return path
+
+
+def fit_quickly(call, data, *more):
+    return call("fit", data, "--recipe", recipe(), "--budget", "inf", "--jobs", 1, "--no-tracking", *more)

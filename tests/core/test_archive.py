@@ -14,6 +14,7 @@ from scipy import sparse
 import autoens
 from autoens.core.model import STORABLE
 from autoens.recipe import built_in, load_recipe
+from autoens.store.migrations import upgraded
 
 KEPT = Path(__file__).parent / "archives"
 
@@ -99,3 +100,21 @@ def test_fuzzed_archives_and_recipes_give_only_clear_errors():
             except autoens.AutoEnsError as error:
                 refused += "\n" not in str(error)
     assert refused > 200
+
+
+def test_an_edited_manifest_is_refused(classifier):
+    classifier.save("model.autoens")
+    with pytest.raises(ValueError, match="was changed after it was saved"):
+        autoens.load(rewrite(lambda manifest: manifest["content"]["fields"].update(summary=None)))
+
+
+def test_a_model_of_format_2_reads_odd_cells_as_it_learned_them():
+    """Its training rows had bounds, years of two digits, times of two parts and levels in any case."""
+    rows = pd.read_csv(KEPT / "odd-cells" / "rows.csv", dtype=str)
+    with pytest.warns(autoens.AutoEnsWarning, match="could not be read, such as '<0.5'"):
+        found = autoens.load(KEPT / "odd-cells" / "model.autoens").predict(rows)
+    np.testing.assert_allclose(found, rows["prediction"].astype(float), rtol=1e-5)
+
+
+def test_a_foreign_estimator_of_format_2_still_gets_zeros_for_a_row_id():
+    assert upgraded("ignored_column", {"position": 0, "reason": "a row id", "withheld": False}, 2)["withheld"]

@@ -12,31 +12,16 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from samples import customers, recipe, run, start, write_customers
+from samples import customers, fit_quickly, recipe, run, start, write_customers
 
 import autoens
-from autoens.cli import main
 from autoens.store.archive import read_archive
 
 INPUTS = Path(__file__).parents[3] / "shared" / "inputs"
 
 
-@pytest.fixture
-def call(capsys):
-    """Run a command in this process, and give its status, output and messages."""
-
-    def call(*words):
-        return main([str(word) for word in words]), *capsys.readouterr()
-
-    return call
-
-
 def files_here():
     return sorted(path.name for path in Path().iterdir())
-
-
-def fit_quickly(call, data, *more):
-    return call("fit", data, "--recipe", recipe(), "--budget", "inf", "--jobs", 1, "--no-tracking", *more)
 
 
 def test_fit_then_predict_and_evaluate_in_new_processes():

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -124,3 +126,45 @@ def test_an_interrupt_while_blending_still_leaves_a_fitted_model(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         model.fit(*customers())
     assert model.score(*customers(seed=1)) > 0.6
+
+
+def test_a_run_with_nothing_by_its_deadline_goes_on_to_the_first_model():
+    def slow_to_start(job):
+        while time.process_time() < 7:
+            pass
+        return registry().learners["linear"].fit(job)
+
+    dismiss_idle()
+    model = autoens.AutoEnsRegressor(
+        5, learners=[autoens.Learner("slow", slow_to_start, defaults={"alpha": 1.0})], tracking=False
+    )
+    with pytest.warns(autoens.AutoEnsWarning, match="The fit was late"):
+        model.fit(*customers())
+    assert model.score(*customers(seed=1)) > 0.6 and np.isfinite(model.cv_score_)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs a way to share one core")
+def test_time_spent_waiting_for_a_core_is_not_held_against_a_fit():
+    def work(shared, seconds):
+        os.sched_setaffinity(0, {core})
+        until = time.process_time() + seconds
+        while time.process_time() < until:
+            pass
+
+    core = min(os.sched_getaffinity(0))
+    spin = f"import os; os.sched_setaffinity(0, {{{core}}})\nwhile True: pass"
+    rivals, workers = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(4)], local.LocalWorkers(1)
+    try:
+        workers.share(None)
+        workers.submit(work, 0).result()
+        started, future, usage = time.time(), workers.submit(work, 0.6), (0, 0)
+        while not future.done():
+            usage = max(usage, workers.usage(future))
+            time.sleep(0.05)
+        assert 0.3 < sum(usage) < (time.time() - started) / 2
+    finally:
+        workers.close()
+        dismiss_idle()
+        for rival in rivals:
+            rival.kill()
+            rival.wait()

@@ -154,3 +154,35 @@ def test_a_notebook_shows_the_diagram_until_the_estimator_is_fitted():
     for shown in model._repr_html_(), model._repr_mimebundle_()["text/html"]:
         assert shown.startswith('<div class="autoens-report compact')
         assert "predicts better than guessing" in shown
+
+
+def test_the_confusion_chart_is_headed_by_the_classes():
+    def headings(labels):
+        chart = findings(labels).html().partition('<figure class="confusion"')[2].partition("</thead>")[0]
+        return re.findall(r'<th scope="col">(.*?)</th>', chart)
+
+    assert headings(range(3, 10)) == [*"3456789"]
+    assert headings([f"grade {at}" for at in range(3, 8)]) == [*"ABCDE"]
+
+
+def test_weighted_sums_and_samples_are_not_called_rows():
+    counts = re.compile(r"% +\d+ rows")
+    assert counts.search(words(findings().html()))
+    weighted, sampled = words(findings().but(weighted=True).html()), words(findings().but(sampled_rows=1000).html())
+    assert not counts.search(weighted) and "of the rows' weight" in weighted
+    assert not counts.search(sampled) and "sampled rows" in sampled and "1,000 of the held-out rows" in sampled
+
+
+def test_equal_weights_give_nobody_the_largest_say():
+    assert "none has the largest say" in findings().html()
+
+
+def test_importances_stay_on_the_page_and_their_names_stay_distinct():
+    assert "The columns were not measured" in replace(findings(), insights=Insights()).html()
+    names = [
+        f"How satisfied were you, all in all, with the {part} that you got on your last visit?"
+        for part in ("food", "room")
+    ]
+    html = findings(names=names).html().partition('<figure class="importances"')[2].partition("</figure>")[0]
+    shown = dict(re.findall(r'<span title="(.*?)">(.*?)</span>', html))
+    assert list(shown) == names and "food" in shown[names[0]] and "room" in shown[names[1]]

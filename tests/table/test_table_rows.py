@@ -42,6 +42,7 @@ IMPORT_IDS = ",".join('"{}"'.format(json.dumps({"ImportId": name}).replace('"', 
 NOT_DATA = {
     "questions and ids": ([HEADER, "Which shop?,Price paid,How many?,Did you keep it?", IMPORT_IDS, *LINES], 2),
     "a title and units": (["Sales by shop,,,", ",,,", HEADER, ",EUR,pieces,", *LINES], 3),
+    "one unit": ([HEADER, ",$,-,", *LINES], 1),
     "group names above": ([",Order,,Result", HEADER, *LINES], 1),
     "a repeated header": ([HEADER, *LINES[:30], HEADER, *LINES[30:]], 1),
     "two files joined": (

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import requests
-from rig import churn, serving
+from rig import churn, fits_in, serving
 from sklearn.linear_model import Ridge
 
 from autoens import AutoEnsRegressor, load
@@ -93,3 +93,38 @@ def test_a_bad_request_is_told_the_cause_and_the_server_stays_up(server, rows, l
     assert response.status_code == 400
     assert cause in response.json()["message"].rpartition("Error:")[2]  # what comes before it repeats the request
     assert ask(server, X).status_code == 200
+
+
+def test_odd_cells_come_back_as_warnings_unless_a_column_has_nothing_else(server):
+    rows = X.astype({"age": object}).assign(plan="gold")
+    rows.loc[0, "age"] = "forty"
+    assert [note.split(" cell")[0] for note in ask(server, rows).json()["warnings"]] == [
+        "Column 'age': 1",
+        "Column 'plan': 40",
+    ]
+    refusal = ask(server, rows[:1])
+    assert refusal.status_code == 400 and "'age': 'forty' is not a number" in refusal.json()["message"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "",
+        "[1]",
+        '{"inputs": 3}',
+        '{"inputs": [[1], 2]}',
+        '{"dataframe_split": {"data": [1]}}',
+        '{"instances": [{"age": [1]}, 2]}',
+    ],
+)
+def test_a_malformed_body_gets_a_400(server, body):
+    assert requests.post(server.link, body, headers={"Content-Type": "application/json"}, timeout=60).status_code == 400
+
+
+def test_the_record_holds_the_ledger(project):
+    [run] = [one for one in fits_in(project.store) if one.info.run_id == project.results[0]["run_id"]]
+    assert (run.data.metrics["rows_read"], run.data.metrics["rows_left_out"], run.data.params["positive"]) == (
+        300,
+        0,
+        "yes",
+    )

@@ -1,12 +1,16 @@
 """`autoens ui`, in a real browser."""
 
+import os
 import re
 import shutil
 import socket
+import sqlite3
+import subprocess
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from rig import autoens
+from rig import AUTOENS, autoens, eventually, serving
 
 from autoens import load
 
@@ -71,3 +75,25 @@ def test_a_port_in_use_is_refused(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert f"port {port}" in refusal(autoens(project.folder, "ui", "--port", port))
+
+
+def test_an_old_store_is_never_migrated(folder):
+    with closing(sqlite3.connect(store := folder / "old.db")) as database:
+        database.executescript("CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('0')")
+    before, environment = store.read_bytes(), os.environ | {"MLFLOW_TRACKING_URI": f"sqlite:///{store}?timeout=5"}
+    done = subprocess.run([AUTOENS, "ui"], env=environment, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 2 and "another version of MLflow" in done.stderr
+    assert store.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", [["ui"], ["serve", "churn.autoens"]], ids=["ui", "serve"])
+def test_a_server_ends_when_its_command_is_killed(project, command):
+    with serving(project.folder, *command) as server:
+        server.process.kill()
+        server.process.wait()
+
+        def is_closed():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", int(server.address.rpartition(":")[2])))
+
+        assert eventually(is_closed, 20)

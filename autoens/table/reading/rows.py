@@ -86,7 +86,7 @@ class Profile:
 
     def is_data(self, row: Row) -> bool:
         """The rule. A single odd cell counts only in a row that is otherwise empty."""
-        cells, alone = self.cells(row), len(filled(row)) == 1 < self.usual_fill
+        cells, alone = self.cells(row), sum(not is_missing(cell) for cell in row) == 1 < self.usual_fill
         if any(is_value(cells[at]) for at in self.valued):
             return True
         verdicts = [self._fits(at, cell, alone) for at, cell in enumerate(cells) if cell]

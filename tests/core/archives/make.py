@@ -66,6 +66,7 @@ def cases():
     yield "kernel-sum", autoens.AutoEnsClassifier, Recipe.model_validate(tomllib.loads(summed)), X, three
     pooled = modern("pool").model_copy(update={"learners": modern("").learners[:3]})
     yield "pool-of-three-classes", autoens.AutoEnsClassifier, pooled, X, three
+    yield "ledger", autoens.AutoEnsClassifier, linear("soft-vote"), X, two.map({True: "high", False: "low"})
     yield "blending", autoens.AutoEnsRegressor, linear("blending"), X, y
     yield "subsemble", autoens.AutoEnsRegressor, linear("subsemble"), X, y
     yield "supervised", autoens.AutoEnsRegressor, linear("supervised-subsemble"), *table(1500, seed=0)

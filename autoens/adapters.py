@@ -6,6 +6,7 @@ import contextlib
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -46,8 +47,9 @@ def without_gaps(table: Any, rows: Rows, missing_too: bool = True) -> Any:
     table, medians = table.copy(), rows.layout.in_own_units(rows.layout.center)
     single = np.bincount(rows.layout.origins)[rows.layout.origins[: gaps.shape[1]]] == 1  # not the parts of a date
     for column in np.flatnonzero(gaps.any(axis=0) & single):
-        cells = getattr(table, "iloc", table)
-        cells[np.flatnonzero(gaps[:, column]), rows.layout.origins[column]] = float(medians[column])
+        cells, at, median = getattr(table, "iloc", table), rows.layout.origins[column], float(medians[column])
+        is_duration = cells[:, at].dtype.kind == "m"
+        cells[np.flatnonzero(gaps[:, column]), at] = timedelta(seconds=median) if is_duration else median
     return table
 
 
@@ -64,12 +66,22 @@ class Foreign:
 
     def predict(self, rows: Rows) -> Array:
         table = matrix(rows, self.inputs)
-        filled = without_gaps(table, rows, missing_too=not self.saw_gaps) if self.inputs == "source" else table
-        if filled is not table and self.offers_gaps:
-            with contextlib.suppress(ValueError):
-                if np.isfinite(predictions := self._predict(table, len(rows))).all():
-                    return predictions
-        return self._predict(filled, len(rows))
+        if self.inputs != "source":
+            return self._predict(table, len(rows))
+        gaps = ~(np.abs(rows.numbers) < INFINITE)
+        if not (self.offers_gaps and gaps.any()):
+            return self._predict(without_gaps(table, rows, missing_too=not self.saw_gaps), len(rows))
+        with contextlib.suppress(ValueError):
+            if np.isfinite(predictions := self._predict(table, len(rows))).all():
+                return predictions
+        # Rows with the same gaps are tried by themselves, so that one that is refused changes no other.
+        patterns = np.unique(gaps, axis=0, return_inverse=True)[1].ravel()
+        if not patterns.any():
+            return self._predict(without_gaps(table, rows), len(rows))
+        predictions = np.empty((len(rows), self.n_classes or 1))
+        for alike in (np.flatnonzero(patterns == pattern) for pattern in range(patterns.max() + 1)):
+            predictions[alike] = self.predict(rows.take(alike))
+        return predictions
 
     def _predict(self, table: Any, count: int) -> Array:
         if not self.n_classes:

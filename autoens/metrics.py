@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from autoens.core.errors import AutoEnsError, one_line, unknown
 from autoens.core.rows import Array
 from autoens.core.stopping import Loss, row_losses
 from autoens.core.task import TASK_KINDS, Task, TaskKind
+from autoens.core.wording import quoted
 
 CLASSES: tuple[TaskKind, ...] = ("binary", "multiclass")
 NUMBERS: tuple[TaskKind, ...] = ("regression",)
@@ -30,6 +33,7 @@ class Metric:
     loss: Loss = "squared"  # what regressions should minimise for it
     served_by_loss: bool = True  # False where weights must be searched on the metric itself
     bounds: tuple[float, float] = (-np.inf, np.inf)
+    takes_label: bool = False  # whether the user's metric has a `pos_label`
 
     @property
     def wants_threshold(self) -> bool:
@@ -40,6 +44,11 @@ class Metric:
     def is_error(self) -> bool:
         """Whether zero is perfect, so that a ratio of two scores means something."""
         return not self.higher_is_better and self.bounds[0] == 0
+
+    def class_named(self, task: Task) -> str | None:
+        """The class that a score is about, if it is about one."""
+        is_about_one = len(task.labels) == 2 and (self.takes_label or self.name in OF_ONE_CLASS)
+        return str(task.labels[task.positive]) if is_about_one else None
 
     def __call__(self, task: Task, predictions: Array) -> float:
         """The score, or NaN where these rows do not define it."""
@@ -188,13 +197,16 @@ def _custom(own: Any, task: Task, classes: Array | None) -> Metric:
         raise AutoEnsError(f"the metric must be a name, a scorer or a function, not {own!r}")
     named = getattr(own, "_score_func", own)
     name = getattr(named, "__name__", "custom").replace("<lambda>", "custom")
+    own, takes_label = _about_the_positive(
+        own, None if task.n_classes != 2 or classes is None else classes[task.positive]
+    )
     trial = task.take(np.union1d(np.arange(min(len(task), 500)), np.unique(task.y, return_index=True)[1][:500]))
     wrong = np.roll(trial.targets, 1, axis=1) if task.n_classes else np.roll(trial.targets, 1) + trial.y.std()
     good, poor = (share * trial.targets + (1 - share) * wrong for share in (0.9, 0.2))
     tilted = [0.3 * guess + 0.7 * np.eye(task.width)[-1] for guess in (good, poor)]  # same labels, other ranks
     cause = "it scores good and poor predictions alike"
     for labels in (False, True) if task.n_classes else (False,):
-        function = _adapt(own, classes, labels)
+        function = _adapt(own, classes, labels, task.positive if takes_label else 1)
         try:
             best, worst, one, other = (float(function(trial, guess)) for guess in (good, poor, *tilted))
         except Exception as error:
@@ -202,8 +214,39 @@ def _custom(own: Any, task: Task, classes: Array | None) -> Metric:
             continue
         if best > worst or best < worst:
             judges_labels = bool(task.n_classes) and one == other
-            return Metric(name, _or_nan(function), best > worst, of_labels=judges_labels, served_by_loss=False)
+            return Metric(
+                name,
+                _or_nan(function),
+                best > worst,
+                of_labels=judges_labels,
+                served_by_loss=False,
+                takes_label=takes_label,
+            )
     raise AutoEnsError(f"the metric {name} cannot be used for this {task.kind} task: {cause}")
+
+
+def scorers_label(metric: Any) -> Any:
+    """The `pos_label` that a scikit-learn scorer or a partial function was given, or None."""
+    return getattr(metric, "_kwargs", getattr(metric, "keywords", {})).get("pos_label")
+
+
+def _about_the_positive(own: Any, positive: Any) -> tuple[Any, bool]:
+    """The metric with its `pos_label` set, and whether it has one."""
+    settings = getattr(own, "_kwargs", getattr(own, "keywords", {}))
+    has_one = "pos_label" in inspect.signature(getattr(own, "_score_func", own)).parameters
+    if (
+        positive is None
+        or not has_one
+        or settings.get("pos_label", 1) is None
+        or settings.get("average", "binary") != "binary"
+    ):
+        return own, False
+    if (theirs := settings.get("pos_label", positive)) != positive:
+        raise AutoEnsError(f"the metric is about the class {quoted(theirs)}, but pos_label is {quoted(positive)}")
+    if not hasattr(own, "_kwargs"):
+        return partial(own, pos_label=positive), True
+    (own := copy.copy(own))._kwargs = settings | {"pos_label": positive}
+    return own, True
 
 
 def _or_nan(function: Callable[[Task, Array], Any]) -> Callable[[Task, Array], Any]:
@@ -216,7 +259,7 @@ def _or_nan(function: Callable[[Task, Array], Any]) -> Callable[[Task, Array], A
     return guarded
 
 
-def _adapt(own: Any, classes: Array | None, labels: bool) -> Callable[[Task, Array], Any]:
+def _adapt(own: Any, classes: Array | None, labels: bool, scored: int) -> Callable[[Task, Array], Any]:
     parameters = inspect.signature(own).parameters
     is_scorer = next(iter(parameters), "") in ("estimator", "est", "model", "clf")
     takes_weights = "sample_weight" in parameters
@@ -228,7 +271,7 @@ def _adapt(own: Any, classes: Array | None, labels: bool) -> Callable[[Task, Arr
             return own(_Echo(classes), predictions, truth, **extra)
         if classes is None or labels:
             return own(truth, _Echo(classes).predict(predictions), **extra)
-        return own(truth, predictions[:, 1] if len(classes) == 2 else predictions, **extra)
+        return own(truth, predictions[:, scored] if len(classes) == 2 else predictions, **extra)
 
     return function
 

@@ -30,6 +30,7 @@ from autoens.table.inputs import as_table
 from autoens.table.ledger import Ledger
 from autoens.table.target import Target
 
+SLIGHT_IMPORTANCE = 0.01
 SHOWN_METRICS = {
     "binary": ("roc_auc", "average_precision", "log_loss", "brier", "accuracy", "balanced_accuracy", "f1"),
     "multiclass": ("log_loss", "roc_auc", "brier", "accuracy", "balanced_accuracy", "f1"),
@@ -60,9 +61,20 @@ class Predictor:
         rows = self.schema.encode(X, self.wants_source, own)
         if ledger is None and own.cells:
             own.rows = len(rows)
-            for note in faults(self.schema, own).warnings():
+            for note in self.faults_in(own).warnings():
                 warnings.warn(note, AutoEnsWarning, stacklevel=4)
         return rows, self._output(rows)
+
+    @cached_property
+    def clearly_matter(self) -> dict[Any, bool]:
+        """For each column whose importance was measured, whether it is more than slight."""
+        found = self.insights.importances
+        columns = zip(*(found.get(name, ()) for name in ("column", "importance", "std_error")), strict=True)
+        return {name: bool(importance > max(SLIGHT_IMPORTANCE, 2 * error)) for name, importance, error in columns}
+
+    def faults_in(self, ledger: Ledger) -> Ledger:
+        """The account of new rows, without the odd cells that training led this model to expect."""
+        return faults(self.schema, ledger, [name for name, matters in self.clearly_matter.items() if matters])
 
     def _output(self, rows: Rows) -> Array:
         if not len(rows):
@@ -124,7 +136,7 @@ class Predictor:
             batches = [as_table(request)]
             ledger = Ledger(batches[0].shape[0])
         frames = [self.frame_of(batch, level, ledger) for batch in batches]
-        found = faults(self.schema, ledger)
+        found = self.faults_in(ledger)
         if unreadable := unreadable_columns(self.schema, found):
             name, example = unreadable[0], found.examples[unreadable[0], "unreadable"]
             raise AutoEnsError(f"column {quoted(name)}: {example} is not a {self.kinds[name].removesuffix('time')}")

@@ -83,7 +83,7 @@ class Recipe(_Table):
 
     def exact_params(self, learner: LearnerSpec) -> tuple[str, ...]:
         """By default all that the entry sets, unless it repeats a candidate of a search, which could adapt them."""
-        repeats = learner.seed is not None and (learner.effort is not None or self.budget == math.inf)
+        repeats = learner.seed is not None and self.budget == math.inf  # as in the recipes that retrain a model
         return tuple((() if repeats else learner.params) if learner.exact is None else learner.exact)
 
     def to_toml(self) -> str:

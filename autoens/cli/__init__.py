@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import gc
 import io
 import os
@@ -54,8 +55,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_output()
     except (OSError, UnicodeEncodeError) as error:  # such as a full disk behind standard output
         _drop_output()
-        place = getattr(error, "filename", None) or "standard output"
-        tell(f"autoens: {place}: {getattr(error, 'strerror', None) or error}")
+        is_full = getattr(error, "errno", None) == errno.ENOSPC and not getattr(error, "filename", None)
+        tell(f"autoens: standard output: {os.strerror(errno.ENOSPC)}" if is_full else f"autoens: {error}")
         return MISTAKE
     finally:
         signal.signal(signal.SIGTERM, handler)

@@ -9,6 +9,7 @@ from autoens.cli.fit import settings_from
 from autoens.cli.output import figure, print_json, print_table, tell
 from autoens.cli.table import as_json, headline, prepare_file
 from autoens.core.errors import AutoEnsError
+from autoens.core.wording import scored
 from autoens.pipeline.comparison import Comparison, compare_recipes
 
 
@@ -46,5 +47,9 @@ def _print(found: Comparison) -> None:
         )
         for place, (name, line) in enumerate(found.table.iterrows())
     ]
-    print_table(("recipe", found.metric, "95% interval", "against the best", "seconds"), rows, right=(1, 4))
+    print_table(
+        ("recipe", scored(found.metric, found.positive), "95% interval", "against the best", "seconds"),
+        rows,
+        right=(1, 4),
+    )
     print(f"\nScored over {found.validation}. A difference whose interval holds 0 may be chance.")

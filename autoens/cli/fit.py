@@ -16,7 +16,7 @@ from autoens.cli.output import check_writable, figure, print_json, print_table, 
 from autoens.cli.progress import Progress
 from autoens.cli.table import as_json, headline, prepare_file, prepare_rows
 from autoens.core.run import Summary
-from autoens.metrics import OF_ONE_CLASS
+from autoens.core.wording import counted, scored
 from autoens.parts.source import of_folder
 from autoens.pipeline.settings import Settings
 from autoens.recipe import load_recipe
@@ -76,7 +76,7 @@ def fit(arguments: Namespace) -> None:
         found = {"metric": summary.metric, "score": summary.score, "interval": summary.interval, "notes": summary.notes}
         print_json(understood | found | {"weights": summary.weights, "model": out, "run_id": result.run.tracking_id})
     else:
-        _print_result(summary, result.predictor.pos_label_)
+        _print_result(summary)
         if math.isfinite(out_of_bag := getattr(result.predictor, "oob_score_", math.nan)):
             print(f"Out-of-bag {'r2' if summary.task == 'regression' else 'accuracy'}: {figure(out_of_bag)}")
         model = shlex.quote(str(out)) + " --trust" * result.predictor.needs_trust
@@ -97,7 +97,7 @@ def _fit_in_parts(arguments: Namespace, settings: Settings, announce: Callable[[
     return parts.fit(table, partial(prepare_rows, roles, None, table.declared), settings, announce)
 
 
-def _print_result(summary: Summary, positive: object) -> None:
+def _print_result(summary: Summary) -> None:
     by_name = {outcome.name: outcome for outcome in summary.outcomes}
     sign = -1 if summary.higher_is_better else 1
     members = sorted(
@@ -111,11 +111,11 @@ def _print_result(summary: Summary, positive: object) -> None:
         rows.append((f"{len(rest)} more", "", f"{sum(summary.weights[name] for name in rest):.2f}", ""))
     print()
     print_table(("member", summary.metric, "weight", "seconds"), rows, right=(1, 2, 3))
-    print(f"\n{len(summary.outcomes)} candidates in {summary.seconds:.0f} s, validated by {summary.validation}.")
+    tried = counted(len(summary.outcomes), "candidate")
+    print(f"\n{tried} in {summary.seconds:.0f} s, validated by {summary.validation}.")
     if math.isfinite(summary.score):
         low, high = map(figure, summary.interval)
-        of_one_class = summary.metric in OF_ONE_CLASS and positive is not None
-        metric = f"{summary.metric} of {printable(positive)}" if of_one_class else summary.metric
+        metric = printable(scored(summary.metric, summary.positive))
         print(f"Expected {metric} on new rows: {figure(summary.score)} (95% interval {low} to {high})")
     if best := summary.best_single:
         print(

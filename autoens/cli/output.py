@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from autoens.core.errors import AutoEnsError
-from autoens.store.files import FileKind, check_replaceable
+from autoens.store.files import FileKind, check_replaceable, is_stream
 
 CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # with the marks that reverse text
 
@@ -59,7 +59,7 @@ def check_writable(path: Path, kind: FileKind, inputs: Sequence[Path], room: int
         if path.suffix != ".autoens" and other.is_dir() and other.resolve() in path.resolve().parents:
             raise AutoEnsError(f"will not write {path} among the parts of the input; choose another --out")
     check_replaceable(path, kind)
-    if path.exists() and not path.is_file():
+    if is_stream(path):
         return
     try:
         with tempfile.TemporaryFile(dir=path.resolve().parent) as probe:

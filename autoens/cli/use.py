@@ -10,6 +10,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +26,8 @@ from autoens.core.wording import quoted
 from autoens.metrics import OF_ONE_CLASS
 from autoens.predictor import Predictor, load
 from autoens.store.files import FileKind, replacing
-from autoens.table.encoding.audit import faults, ruined_columns
-from autoens.table.inputs import Name, Table, position_of
+from autoens.table.encoding.audit import ruined_columns
+from autoens.table.inputs import Name, Table, loose, position_of
 from autoens.table.labels import read_labels
 from autoens.table.ledger import Ledger
 from autoens.table.prepare import read_weights
@@ -35,10 +37,11 @@ from autoens.table.writing import write_csv, write_parquet
 
 BATCH_CELLS = 1_000_000  # rows x classes
 OWN_COLUMN = re.compile(r"proba_.*|lower|upper|set", re.DOTALL)
-LEAST_IMPORTANCE = 0.01
+OTHER_FORMATS = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".tsv", ".zip", ".bz2", ".xz")
 
 
-def _holds_predictions(path: Path) -> bool:
+def _holds_predictions(keep: Iterable[str], path: Path) -> bool:
+    """Data may end in a column called prediction too, so those before it must be the kept ones, or more follow."""
     names: list[str] = []
     with suppress(pa.ArrowException, OSError, EOFError, csv.Error):
         if path.suffix.lower() in SUFFIXES:
@@ -48,7 +51,9 @@ def _holds_predictions(path: Path) -> bool:
         else:
             with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", errors="replace") as stream:
                 names = next(csv.reader(stream), [])
-    return next((name for name in reversed(names) if not OWN_COLUMN.fullmatch(name)), None) == "prediction"
+    before = list(dropwhile(OWN_COLUMN.fullmatch, reversed(names)))
+    are_kept = {loose(name) for name in before[1:]} <= set(map(loose, keep))
+    return before[:1] == ["prediction"] and (are_kept or len(before) < len(names))
 
 
 def _is_report(path: Path) -> bool:
@@ -56,7 +61,6 @@ def _is_report(path: Path) -> bool:
         return stream.read(15) == b"<!doctype html>" and b'<main class="autoens-report">' in stream.read(100_000)
 
 
-PREDICTIONS = FileKind("a file of autoens's predictions", _holds_predictions)
 REPORT = FileKind("an autoens report", _is_report)
 
 
@@ -70,42 +74,37 @@ def _column(batch: Table, name: Name) -> Any:
 
 def predict(arguments: Namespace) -> None:
     """`autoens predict`. The whole file is checked before the first row is written."""
-    out = arguments.out
-    if out and out.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise AutoEnsError(f"cannot write {out}: predictions are written as CSV or Parquet, and spreadsheets open CSV")
+    out, keep = arguments.out, arguments.keep or []
+    kind = FileKind("a file of such predictions", partial(_holds_predictions, keep))
+    if out and out.suffix.lower() in OTHER_FORMATS:
+        raise AutoEnsError(f"cannot write {out}: predictions are written as .csv, .csv.gz or .parquet")
     if out:
-        check_writable(out, PREDICTIONS, [arguments.data, arguments.model])
+        check_writable(out, kind, [arguments.data, arguments.model])
     model = load(arguments.model, arguments.trust)
     file = TableFile(arguments.data, options_from(arguments), model.schema)
     for batch in file.batches():
-        model.schema.audit(batch, file.ledger)
-    found = faults(model.schema, file.ledger)
-    if not arguments.force and (ruined := [name for name in ruined_columns(found) if _matters(model, name)]):
+        model.schema.audit(batch, model.wants_source, file.ledger)
+    found = model.faults_in(file.ledger)
+    ruined = [name for name in ruined_columns(model.schema, found) if model.clearly_matter.get(name, True)]
+    if ruined and not arguments.force:
         causes = " ".join(found.about_cells(*key) for key in found.cells if key[0] == ruined[0])
         raise AutoEnsError(f"the model relies on a column that is unusable. {causes} --force predicts anyway.")
 
     def predictions() -> Iterator[pd.DataFrame]:
         for batch in _batches(file, model):
-            kept = [_column(batch, name) for name in arguments.keep or ()]
+            kept = [_column(batch, name) for name in keep]
             yield pd.concat([*kept, model.frame_of(batch, arguments.interval, Ledger())], axis=1)
 
-    _write(predictions(), out)
+    _write(predictions(), out, kind)
     for note in found.notes():
         tell(note)
 
 
-def _matters(model: Predictor, name: Name) -> bool:
-    """Unless its importance was measured, and is small."""
-    measured = model.importances_
-    own = measured[[column == name for column in measured["column"]]] if len(measured) else measured
-    return own.empty or bool((own["importance"] > np.maximum(LEAST_IMPORTANCE, 2 * own["std_error"])).any())
-
-
-def _write(frames: Iterable[pd.DataFrame], out: Path | None) -> None:
+def _write(frames: Iterable[pd.DataFrame], out: Path | None, kind: FileKind) -> None:
     if out is None:
         write_csv(frames, sys.stdout, on_a_terminal=sys.stdout.isatty())
         return
-    with replacing(out, PREDICTIONS) as stream, ExitStack() as stack:
+    with replacing(out, kind) as stream, ExitStack() as stack:
         if out.suffix.lower() in SUFFIXES:
             write_parquet(frames, stream)
             return
@@ -125,7 +124,7 @@ def evaluate(arguments: Namespace) -> None:
         outputs.append(model.output(batch, ledger))
     columns = [pd.concat(parts, ignore_index=True) for parts in zip(*held, strict=True)]
     clues = [batch.clues_for(position_of(name, batch.names or ())) for name in wanted]
-    found, known = faults(model.schema, ledger), np.zeros(0, bool)
+    found, known = model.faults_in(ledger), np.zeros(0, bool)
     if len(columns[0]):
         labels, known = read_labels(columns[0], model.target.kind, clues[0], found.column(columns[0].name))
     if not known.any():

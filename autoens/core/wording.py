@@ -25,3 +25,8 @@ def listed(names: list[Any], most: int = 6) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def scored(metric: str, positive: object | None) -> str:
+    """A metric's name, with the class that it is about."""
+    return metric if positive is None else f"{metric} of {positive}"

@@ -18,6 +18,7 @@ from autoens import pipeline
 from autoens.core.errors import AutoEnsWarning
 from autoens.core.rows import Array
 from autoens.engine.process import dismiss_idle
+from autoens.metrics import scorers_label
 from autoens.parts import fit_lazy_frame
 from autoens.parts.source import is_lazy
 from autoens.pipeline.settings import Settings
@@ -56,7 +57,8 @@ class EnsembleEstimator(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         """Rows pair by position. After Ctrl-C the best ensemble so far is kept, and the interrupt goes on its way."""
         given = {"task": self._task, "kinds": getattr(self, "column_kinds", None), "groups": groups, "time": time}
-        given["positive"] = getattr(self, "pos_label", None)
+        label = getattr(self, "pos_label", None)
+        given["positive"] = scorers_label(getattr(self, "metric", None)) if label is None else label
         settings = replace(self._settings(), data_name=str(getattr(y, "name", None) or self._task))
         if is_lazy(X):
             result = fit_lazy_frame(X, y, sample_weight, settings, given)

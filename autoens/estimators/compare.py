@@ -13,6 +13,7 @@ from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.estimators.auto import AutoEnsRegressor
 from autoens.estimators.base import EnsembleEstimator, seed_of
 from autoens.estimators.explicit import Explicit
+from autoens.metrics import scorers_label
 from autoens.pipeline.comparison import Comparison, compare_recipes
 from autoens.pipeline.settings import Settings
 from autoens.table.prepare import prepare
@@ -62,7 +63,8 @@ def compare(
     if any(own != kinds[0] for own in kinds):
         raise AutoEnsError("the recipes share one reading of the table, so their column_kinds must agree")
     if pos_label is None:
-        pos_label = next((own for one in named.values() if (own := getattr(one, "pos_label", None)) is not None), None)
+        labels = (scorers_label(metric), *(getattr(recipe, "pos_label", None) for recipe in named.values()))
+        pos_label = next((label for label in labels if label is not None), None)
     rows = {"weight": sample_weight, "groups": groups, "time": time}
     prepared = prepare(X, y, task=task, kinds=kinds[0], positive=pos_label, source=source, **rows)
     found = compare_recipes(prepared, settings, metric, cv, seed)

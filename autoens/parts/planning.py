@@ -90,7 +90,7 @@ def _account(encoding: Encoding, specimen: pd.DataFrame, census: Census, workers
     ledger, *others = on_workers(workers, account_of, range(len(table.parts)))
     for other in others:
         ledger.absorb(other)
-    ledger.cells = {key: count for key, count in ledger.cells.items() if key[1] not in ("missing", "unseen", "outside")}
+    ledger.cells = {key: count for key, count in ledger.cells.items() if key[1] == "unreadable"}
     return ledger
 
 

@@ -17,6 +17,7 @@ from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 from autoens.core.run import Run
 from autoens.core.task import Task
+from autoens.core.wording import scored
 from autoens.metrics import Metric, resolve_metric
 from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.listeners import Listeners
@@ -43,9 +44,11 @@ class Comparison:
     predictions: dict[str, Array]  # by entry, for those rows
     weights: dict[str, pd.DataFrame]  # by recipe, outer folds x members
     notes: tuple[str, ...] = ()  # what failed or ran out of time
+    positive: str | None = None  # the class that the metric is about, if it is about one
 
     def __repr__(self) -> str:
-        return f"{self.metric} over {self.validation}\n{self.table.drop(columns='run_id').to_string()}"
+        table = self.table.drop(columns="run_id").to_string()
+        return f"{scored(self.metric, self.positive)} over {self.validation}\n{table}"
 
 
 @dataclass
@@ -133,6 +136,7 @@ class _Trial:
         summary = replace(
             last.summary,
             metric=metric.name,
+            positive=metric.class_named(task),
             higher_is_better=metric.higher_is_better,
             validation=f"outer {outer.description}",
             score=score,
@@ -184,7 +188,9 @@ def compare_recipes(
     table, predictions = _tabulate(trials, outer, judge)
     weights = {trial.name: pd.DataFrame(trial.weights).fillna(0.0) for trial in trials}
     rows = rows if prepared.kept is None else prepared.kept[rows]
-    return Comparison(judge.name, outer.description, table, rows, predictions, weights, tuple(notes))
+    return Comparison(
+        judge.name, outer.description, table, rows, predictions, weights, tuple(notes), judge.class_named(task)
+    )
 
 
 def _run_all(

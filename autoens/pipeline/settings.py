@@ -95,7 +95,9 @@ class Settings:
         ]
         for spec, learner in pairs:
             known = [*learner.defaults, *learner.other_params]
-            if strange := [name for name in spec.params if known and name not in (*known, LOG_TARGET)]:
+            if strange := [
+                name for name in (*spec.params, *(spec.exact or ())) if known and name not in (*known, LOG_TARGET)
+            ]:
                 raise unknown(f"{learner.name} parameter", strange[0], known)
             if kind and kind not in learner.tasks:
                 raise AutoEnsError(f"the learner {learner.name} does not do {kind} tasks")

@@ -74,6 +74,7 @@ def summarise(training: Training, found: Conclusion, notes: list[str]) -> Summar
         versions=_versions(),
         notes=(*notes, *found.notes, *found.warnings),
         interrupted=training.run.interrupted,
+        positive=training.metric.class_named(task),
         weighted=task.weight is not None,
         sampled_rows=found.assessed_rows if 0 < found.assessed_rows < len(training.plan.predicted) else None,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -14,6 +15,8 @@ from typing import IO, NamedTuple
 
 from autoens.core.errors import AutoEnsError
 
+OPEN_FILE = re.compile(r"/dev/(stdout|stderr|fd/)|/proc/\w+/fd/")
+
 
 class FileKind(NamedTuple):
     """A kind of file that autoens writes."""
@@ -22,9 +25,18 @@ class FileKind(NamedTuple):
     recognises: Callable[[Path], bool]
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is a device, a pipe, or a name such as /dev/stdout for a file that is already open."""
+    return bool(OPEN_FILE.match(str(path.absolute()))) or (path.exists() and not (path.is_file() or path.is_dir()))
+
+
 def check_replaceable(path: Path, kind: FileKind) -> None:
     """Refuse a folder, a read-only file, and any file that holds something else."""
     try:
+        if is_stream(path):
+            return
+        with contextlib.suppress(FileNotFoundError):
+            path.stat()  # fails for a loop of links
         if path.is_dir():
             raise AutoEnsError(f"cannot write {path}: it is a folder")
         if path.is_file() and not path.stat().st_mode & stat.S_IWUSR:
@@ -42,8 +54,8 @@ def replacing(path: str | PathLike[str], kind: FileKind) -> Iterator[IO[bytes]]:
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}")
     try:
-        if Path(path).exists() and not Path(path).is_file():  # a device or a pipe cannot be replaced
-            with Path(path).open("wb") as stream:
+        if is_stream(Path(path)):
+            with Path(path).open("ab") as stream:
                 yield stream
             return
         mode = 0o600 if target.exists() else 0o666  # private until it has the earlier file's permissions

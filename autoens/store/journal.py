@@ -13,13 +13,17 @@ from pathlib import Path
 
 from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.engine.fit import Candidate, Fit
-from autoens.store.archive import read_archive, write_archive
+from autoens.store.archive import ARCHIVE, read_archive, write_archive
 
 OWN_FILE = re.compile(r"\.?(identity|[0-9a-f]{12}-\d+\.fit)(\.[0-9a-f]{8})?")  # with the drafts of a killed run
 
 
 def _key(candidate: Candidate) -> str:
     return hashlib.sha256(candidate.name.encode()).hexdigest()[:12]
+
+
+def _is_part_of_a_journal(path: Path) -> bool:
+    return bool(OWN_FILE.fullmatch(path.name)) and (path.name != "identity" or ARCHIVE.recognises(path))
 
 
 def _is_own(path: Path) -> bool:
@@ -35,7 +39,7 @@ class Journal:
         self.entries: list[tuple[Candidate, int, Fit]] = []
         self._writer = ThreadPoolExecutor(1)
         marker = folder / "identity"
-        if folder.exists() and not (folder.is_dir() and all(OWN_FILE.fullmatch(one.name) for one in folder.iterdir())):
+        if folder.exists() and not (folder.is_dir() and all(map(_is_part_of_a_journal, folder.iterdir()))):
             raise AutoEnsError(f"{folder} is in the way, and holds what autoens did not write; choose another --out")
         if resume:
             if not marker.exists():

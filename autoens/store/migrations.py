@@ -13,5 +13,5 @@ def upgraded(kind: str, fields: dict[str, Any], version: int) -> dict[str, Any]:
         return fields | {"withheld": True}
     if kind == "number_column":  # cells such as <0.5 were learned from as missing
         notation = (fields["notation"] or {"fields": {}})["fields"]
-        return fields | {"notation": {"kind": "notation", "fields": notation | {"bounds": False}}}
+        return fields | {"notation": {"kind": "notation", "fields": notation | {"bounds": False, "signs": None}}}
     return fields

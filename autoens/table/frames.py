@@ -68,7 +68,7 @@ def read_table(
     del table  # so that each column's text is freed once it has been read
     for at, name in enumerate([] if is_parquet(Path(path)) else names):
         if columns[at].type == pa.string():
-            columns[at] = _natural(columns[at], file.clues[at], ledger.column(name))
+            columns[at] = _natural(columns[at], file.clues[at], ledger.column(name), file.declared.kinds.get(name))
     with blaming(Path(path)):
         frame = pa.table(columns, names).to_pandas(ignore_metadata=True, split_blocks=len(names) < 100)
     frame.attrs["notes"] = ledger.notes()
@@ -81,13 +81,15 @@ def _are_whole(numbers: Array, limit: float = 2**53) -> bool:
     return all(((part == np.floor(part)) & (np.abs(part) < limit)).all() for part in (numbers[:20], numbers))
 
 
-def _natural(strings: Strings, clues: Clues, ledger: ColumnLedger) -> Any:
+def _natural(strings: Strings, clues: Clues, ledger: ColumnLedger, declared: str | None) -> Any:
     column = typed(strings, clues, ledger)
     if column.kind == "datetime":
         moments = pa.array(as_moments(column.values), from_pandas=True)
         offset = column.style.zone  # kept with the column, so that a model fitted on it knows the clocks' zone
         return moments.cast(pa.timestamp("us", zone_name(offset)[3:])) if offset else moments
     numbers = column.values
+    if declared == "category" and column.kind == "number" and len(pd.unique(numbers)) < len(pc.unique(strings)):
+        return strings  # as numbers, some levels would merge
     if column.kind == "number" and float(numbers[0]) % 1 > 0:
         return pa.array(numbers)
     first = fold(strings[0].as_py() or "")

@@ -14,6 +14,8 @@ CELL_FAULTS = {
     "unseen": "had a level that the model does not know, such as {}, and counted as missing",
     "missing": "had no value, which is far more often than in training",
     "outside": "had a number of quite another size than in training, such as {}; check the unit",
+    "beyond": "lay far beyond the range in training, such as {}; check the unit",
+    "order": "could be read two ways, and followed the file's other dates, not training: {} first",
     "unit": "had a unit that training did not, such as {}, which was ignored",
     "thousands": "could be read two ways, and the mark in {} was taken to group thousands; --decimal settles it",
     "fraction": "could be read two ways, and the mark in {} was taken to start a fraction; --decimal settles it",
@@ -25,6 +27,7 @@ ROW_FAULTS = {
     "empty": "had only empty cells",
     "short": "had too few cells, such as line {}; the last columns count as missing there",
     "quote": "had a quote that is not closed, such as line {}; it was read as an ordinary character",
+    "lines": "had a quoted cell whose lines look like rows, such as line {}; it was kept as one cell",
     "separator": "had another separator than the rest, such as line {}",
     "bytes": "had bytes that are not valid {}; --encoding names the right encoding",
 }
@@ -48,9 +51,10 @@ class Ledger:
         """The rows that were not left out."""
         return self.rows - sum(self.left_out.values())
 
-    def leave_out(self, reason: str, count: int, example: str = "") -> None:
-        """Count rows that are not used. `example` is a cell of one."""
-        self._add(self.left_out, reason, count, example and f", such as {quoted(example)}")
+    def leave_out(self, reason: str, count: int, example: str = "", row: int = 0) -> None:
+        """Count rows that are not used. `example` is a cell of one, and `row` its number below the header."""
+        where = f" in row {row:,} below the header" if row else ""
+        self._add(self.left_out, reason, count, example and f", such as {quoted(example)}{where}")
 
     def flag_rows(self, fault: str, count: int, example: object = "") -> None:
         """Count rows that have one of ROW_FAULTS."""

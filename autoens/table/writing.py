@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from autoens.core.errors import AutoEnsError
 from autoens.table.values import Strings, is_text, matching, plain
 
 FORMULA = r"^(\s*[-=+@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}]|[\t\r])"
@@ -44,7 +45,14 @@ def write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
     """The rows of all the frames, of which there is at least one."""
     import pyarrow.parquet as pq
 
-    tables = (pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata() for frame in frames)
+    def as_arrow(frame: pd.DataFrame) -> pa.Table:
+        if frame.columns.has_duplicates:
+            raise AutoEnsError(
+                f"Parquet cannot hold two columns called {frame.columns[frame.columns.duplicated()][0]!r}"
+            )
+        return pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+
+    tables = map(as_arrow, frames)
     first = next(tables)
     with pq.ParquetWriter(stream, first.schema) as writer:
         for table in chain([first], tables):

@@ -9,9 +9,12 @@ import pandas as pd
 import pytest
 from samples import customers, fit_quickly, quick
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, PoissonRegressor
-from sklearn.metrics import average_precision_score, f1_score
+from sklearn.metrics import average_precision_score, f1_score, make_scorer
+from sklearn.pipeline import make_pipeline
 
 import autoens
 from autoens import AutoEnsRegressor, AutoEnsWarning, SuperLearnerRegressor
@@ -151,4 +154,40 @@ def test_an_own_estimator_gets_the_callers_own_values():
     model.predict(gappy := frame.assign(size=frame["size"].mask(frame.index == 3)))
     pd.testing.assert_frame_equal(own.asked_, gappy)
     model.predictor_.answer(frame.to_csv(index=False).encode())
-    pd.testing.assert_frame_equal(own.asked_, frame.astype({"id": float}))
+    pd.testing.assert_frame_equal(own.asked_, frame)
+
+
+def test_an_own_estimator_gets_its_types_back_from_text():
+    frame = pd.DataFrame(
+        {
+            "grade": pd.Categorical(["mid", "low", "high", "low"] * 10, ["low", "mid", "high"], ordered=True),
+            "at": pd.date_range("2024-01-01", periods=40, freq="5h", tz="America/New_York"),
+            "wait": pd.to_timedelta(np.arange(40) % 5, "h"),
+            "count": np.arange(40) % 7,
+            "size": np.linspace(1, 2, 40),
+        }
+    )
+    model = SuperLearnerRegressor([Recorder()], cv=2).fit(frame, frame["size"]).predictor_
+    model.answer(frame[:2].to_csv(index=False).encode())
+    pd.testing.assert_frame_equal(model.ensemble.members[0].models[0].estimator.asked_, frame[:2])
+    model.predict(frame[:2].assign(wait="P0DT2H0M0S"))
+    assert model.ensemble.members[0].models[0].estimator.asked_["wait"].tolist() == [pd.Timedelta(hours=2)] * 2
+
+
+def test_one_rows_gap_does_not_change_what_an_own_estimator_says_of_another():
+    X = pd.DataFrame(np.random.default_rng(0).normal(50, 5, (100, 2)), columns=["a", "b"])
+    filling = make_column_transformer((SimpleImputer(strategy="constant"), ["a"]), remainder="passthrough")
+    model = SuperLearnerRegressor([make_pipeline(filling, LinearRegression())], cv=2).fit(X, X.a + X.b)
+    rows = pd.DataFrame({"a": [np.nan, 50], "b": [51, np.nan]})
+    assert model.predict(rows)[0] == pytest.approx(model.predict(rows[:1])[0]) == pytest.approx(51, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "positive"),
+    [({"metric": f1_score}, "fraud"), ({"metric": make_scorer(f1_score, pos_label="legit")}, "legit")],
+)
+def test_your_own_metric_is_of_the_positive_class(options, positive):
+    table = frauds(1500, 0)
+    model = quick(autoens.AutoEnsClassifier, **options).fit(table[["x"]], table.y)
+    assert model.pos_label_ == positive
+    assert model.cv_score_ == pytest.approx(f1_score(table.y, model.predict(table), pos_label=positive), abs=0.05)

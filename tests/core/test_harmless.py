@@ -42,6 +42,18 @@ def test_predictions_take_the_format_of_their_name_and_replace_their_own_kind(ca
     assert list(table) == ["plan", "prediction", "proba_no", "proba_yes", "set"] and len(table) == 300
 
 
+def test_data_that_ends_in_a_column_called_prediction_is_not_replaced(call, model):
+    (theirs := Path("theirs.csv")).write_text("city,prediction\nRome,rain\n")
+    assert call("predict", model, "customers.csv", "--out", theirs)[0] == 2 and "Rome" in theirs.read_text()
+
+
+def test_an_open_file_given_by_its_descriptor_is_added_to(call, model):
+    with Path("log.txt").open("a") as log:
+        print("earlier", file=log, flush=True)
+        assert call("predict", model, "customers.csv", "--out", f"/dev/fd/{log.fileno()}")[0] == 0
+    assert Path("log.txt").read_text().startswith("earlier\nprediction,")
+
+
 def test_nothing_is_written_among_the_parts_of_the_input(call, model):
     Path("parts").mkdir()
     customers()[0].to_parquet("parts/a.parquet")
@@ -50,11 +62,12 @@ def test_nothing_is_written_among_the_parts_of_the_input(call, model):
     assert len(autoens.read_table("parts")) == 300
 
 
-def test_a_folder_in_the_journals_way_is_left_alone(call):
-    (mine := Path("customers.autoens.partial/identity")).parent.mkdir()
-    mine.with_name("mine.txt").write_text("mine")
+@pytest.mark.parametrize("name", ["mine.txt", "identity"])
+def test_a_folder_in_the_journals_way_is_left_alone(call, name):
+    (mine := Path("customers.autoens.partial", name)).parent.mkdir()
+    mine.write_text("mine")
     status, _, err = fit_quickly(call, write_customers())
-    assert status == 2 and "in the way" in err and mine.with_name("mine.txt").exists()
+    assert status == 2 and "in the way" in err and mine.read_text() == "mine"
 
 
 def test_one_damaged_fit_does_not_block_a_resumed_run(folder):

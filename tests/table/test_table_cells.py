@@ -259,3 +259,43 @@ def test_what_training_led_one_to_expect_is_no_fault():
     customers = [f"C{at % 100}" for at in range(600)]
     assert not later(alone(customers), ["C900", "C901"])[1]
     assert "2 cells had a level that the model does not know" in later(alone(["Male", "Female"] * 9), ["M", "F"])[1][0]
+
+
+@pytest.mark.parametrize("name", ["steps_per_day", "revenue to date", "mandate"])
+def test_a_name_that_only_mentions_a_date_makes_none(name):
+    assert alone(RANDOM.integers(20_000, 50_000, 100), name).schema.kinds[name] == "number"
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [(["3.1", "3.10"], "category"), (["1", "1-", "2", "2-"], "category"), (["3.1", "3.10", "3.2", "3.20"], "number")],
+)
+def test_spellings_that_differ_on_purpose_are_levels(cells, kind):
+    assert alone(cells * 30).schema.kinds["a"] == kind
+
+
+@pytest.mark.parametrize("cells", [["$100", "€100", "$12"], ["45%", "45", "50%"]])
+def test_a_column_in_several_units_is_told(cells):
+    assert "not all in one unit" in alone(cells * 20).ledger.warnings()[0]
+
+
+def test_night_hours_are_not_minutes(saved):
+    table = read_table(saved("at,n\n" + "01:30,1\n02:15:10,2\n03:20,3\n22:00,4\n" * 10))
+    assert table["at"][:2].tolist() == [5400, 8110]
+
+
+def test_new_rows_in_another_unit_or_currency_are_told():
+    kilograms = RANDOM.normal(70, 8, 300).round(1)
+    assert later(alone(kilograms), kilograms + 5)[1] == []
+    assert "check the unit" in later(alone(kilograms), kilograms * 2.2046)[1][0]
+    assert "¥700" in later(alone([f"${50 + at}" for at in range(60)]), ["¥700"])[1][0]
+
+
+def test_a_few_levels_are_no_id_whatever_their_name():
+    fitted = alone(list("NSEW") * 30, "region_id")
+    assert "North" in later(fitted, ["North", "South"] * 30, "region_id")[1][0]
+
+
+def test_dates_that_follow_another_column_against_training_are_told(saved):
+    schema = alone([f"{1 + at % 28:02}/{1 + at % 12:02}/2023" for at in range(90)]).schema
+    assert "not training: 'month' first" in new_rows(saved("a,b\n02/11/2023,01/31/2023\n"), schema)[1][0]

@@ -33,6 +33,10 @@ def text(*lines):
     return "\n".join(lines) + "\n"
 
 
+def summed(label, rows):
+    return f"{label},{rows.price.sum():.2f},{rows.units.sum()},"
+
+
 @pytest.fixture
 def clean(saved):
     return prepared(saved(text(HEADER, *LINES), "clean.csv"))
@@ -42,6 +46,7 @@ IMPORT_IDS = ",".join('"{}"'.format(json.dumps({"ImportId": name}).replace('"', 
 NOT_DATA = {
     "questions and ids": ([HEADER, "Which shop?,Price paid,How many?,Did you keep it?", IMPORT_IDS, *LINES], 2),
     "a title and units": (["Sales by shop,,,", ",,,", HEADER, ",EUR,pieces,", *LINES], 3),
+    "facts above": (["Report,Sales,May", "Printed,31.5,12", "", HEADER, *LINES], 2),
     "one unit": ([HEADER, ",$,-,", *LINES], 1),
     "group names above": ([",Order,,Result", HEADER, *LINES], 1),
     "a repeated header": ([HEADER, *LINES[:30], HEADER, *LINES[30:]], 1),
@@ -50,7 +55,14 @@ NOT_DATA = {
         3,
     ),
     "notes below": ([HEADER, *LINES, "", "Source: the tills", "* provisional figures for May,,,"], 2),
-    "totals": ([HEADER, *LINES[:20], "Subtotal,9,9,", *LINES[20:], "Total,99,99,", "(60 rows)"], 3),
+    "totals": ([HEADER, *LINES[:20], summed("Subtotal", TABLE[:20]), *LINES[20:], "Total,99,99,", "(60 rows)"], 3),
+    "a total with no label": ([HEADER, *LINES, summed("", TABLE)], 1),
+    "a pivot table's margin": ([HEADER, *LINES, summed("All", TABLE)], 1),
+    "totals of groups": (
+        [HEADER, *LINES[:30], summed("May Total", TABLE[:30]), *LINES[30:], summed("June Total", TABLE[30:])],
+        2,
+    ),
+    "statistics": ([HEADER, *LINES, f"Mean,{TABLE.price.mean():.2f},{TABLE.units.mean():.1f},", "SD,25.1,140,"], 2),
     "markdown": ([f"|{line.replace(',', '|')}|" for line in (HEADER, "---,---:,:--,---", *LINES)], 1),
 }
 
@@ -73,6 +85,44 @@ def test_rows_that_are_not_data_are_left_out_and_counted(saved, case, target):
 def test_an_odd_row_of_data_gets_its_prediction_wherever_it_stands(saved, clean, odd, at):
     values, _ = new_rows(saved(text(HEADER, *LINES[:at], odd, *LINES[at:])), clean.schema)
     assert_array_equal(np.delete(values, at, axis=0), clean.task.rows.values)
+
+
+@pytest.mark.parametrize("name", ["Subtotal gastrectomy", "Mean Girls", "Total garbage", "Average product"])
+def test_a_name_that_sounds_like_a_total_is_data(saved, name):
+    names = [name if at in (20, 59) else f"item {at}" for at in range(60)]
+    assert read_table(saved(TABLE.assign(shop=names).to_csv(index=False)))["shop"].tolist() == names
+
+
+def test_a_first_row_of_words_among_numbers_is_data_beside_its_name(saved):
+    rows = (f"S{at + 1},{at % 7},{at / 3:.2f}" for at in range(40))
+    assert len(read_table(saved(text("sample,lead,zinc", "S0,ND,ND", *rows)))) == 41
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("at", [0, 12])
+def test_a_rare_level_that_the_model_knows_is_data(saved, header, at):
+    rare, usual = "dark forest green with spots,extra extra large or more", "red,S"
+    schema = prepared(saved(text("colour,size,y", *[f"{rare},a", f"{usual},b"] * 10))).schema
+    lines = [usual] * at + [rare] + [usual] * (12 - at)
+    assert len(new_rows(saved(text(*["colour,size"] * header, *lines)), schema)[0]) == 13
+
+
+def test_a_header_that_comes_again_in_another_case_or_order(saved):
+    pd.testing.assert_frame_equal(read_table(saved(text(HEADER, *LINES[:30], HEADER.title(), *LINES[30:]))), TABLE)
+    with pytest.raises(AutoEnsError, match="another order"):
+        read_table(saved(text(HEADER, *LINES[:30], "shop,units,price,kept", *LINES[30:])))
+
+
+@pytest.mark.parametrize("names", ["2000,2005,2010", "1,2,3", "2024-01-01,2024-02-01,2024-03-01"])
+def test_years_positions_and_dates_can_be_headings(saved, names):
+    table = read_table(saved(text(f"site,{names}", *(f"s{at},{at % 7},{at % 5},{at * 3}" for at in range(40)))))
+    assert (list(table), len(table)) == (["site", *names.split(",")], 40)
+
+
+def test_a_short_quoted_cell_whose_lines_look_like_rows_stays_whole(saved):
+    with pytest.warns(AutoEnsWarning, match="lines look like rows"):
+        table = read_table(saved('id,text\n1,fine\n2,"step one\n3, then stir"\n4,ok\n'))
+    assert table["text"].tolist() == ["fine", "step one\n3, then stir", "ok"]
 
 
 def test_a_row_of_empty_cells_gets_a_prediction_but_teaches_nothing(saved, clean):
@@ -183,6 +233,13 @@ def test_the_largest_sheet_is_read_unless_another_is_named(saved):
     assert list(read_table(path, sheet="about")) == ["Title", "Sales"]
     with pytest.raises(AutoEnsError, match="did you mean 'Data'"):
         read_table(path, sheet="Dta")
+
+
+def test_a_hidden_sheet_is_not_the_default(saved):
+    book = openpyxl.load_workbook(workbook(saved, {"Data": GRID, "Lookup": GRID * 3}))
+    book["Lookup"].sheet_state = "hidden"
+    book.save(content := io.BytesIO())
+    pd.testing.assert_frame_equal(read_table(saved(content.getvalue(), "hidden.xlsx")), TABLE)
 
 
 def test_merged_cells_are_filled_and_merged_headings_joined(saved):

@@ -21,6 +21,7 @@ from autoens.table.kinds.identifiers import FLOAT32_WHOLE_NUMBERS
 from autoens.table.kinds.infer import Typed, zone_name
 from autoens.table.kinds.levels import LevelIndex, loose_spelling
 from autoens.table.kinds.numbers import (
+    SIGNS,
     USUAL,
     Notation,
     record_two_ways,
@@ -30,11 +31,24 @@ from autoens.table.kinds.numbers import (
     with_any_unit,
 )
 from autoens.table.ledger import ColumnLedger
-from autoens.table.values import MISSING_WORDS, Strings, Values, blanks, contains, each, evenly, first_of, is_text
+from autoens.table.values import (
+    FEW_CELLS,
+    MISSING_WORDS,
+    Strings,
+    Values,
+    blanks,
+    contains,
+    each,
+    evenly,
+    first_of,
+    is_text,
+    matching,
+)
 
 MAX_LEVELS = 250_000
 COMMON_SHARE = 0.01
 LATEST_SECONDS = 1e12
+LONG_BEFORE = 15 * 365 * DAY
 PLAUSIBLE_FACTOR = 5  # how far beyond the sizes in training a number may lie before its unit or notation is doubted
 FROM_A_FILE = "read the rows with read_table, which settles that for the whole column"
 
@@ -61,14 +75,17 @@ class Number:
     notation: Notation | None = None
     sizes: tuple[float, float] = (0.0, math.inf)  # the plausible absolute values, zero aside
     had_words: bool = False  # whether training had cells such as "pending"
+    reach: tuple[float, float] = (-math.inf, math.inf)  # the range in training, with as much again on each side
 
     @classmethod
-    def learn(cls, position: int, column: Typed) -> Number:
-        """From a column that has been read."""
+    def learn(cls, position: int, column: Typed, may_grow: bool) -> Number:
+        """From a column that has been read. One that `may_grow`, as years do, has no range to keep to."""
         sample = evenly(column.values, 1000)
         offset = _offset(sample, margin=4) and _offset(column.values)
         notation = None if column.notation == USUAL else column.notation
-        return cls(position, offset, notation, _sizes(sample), column.has_words)
+        return cls(
+            position, offset, notation, _sizes(sample), column.has_words, _reach(sample[: 0 if may_grow else None])
+        )
 
     def read(self, values: Values, clues: Clues, ledger: ColumnLedger) -> Array:
         """A cell's number depends only on the cell, the clues and what training showed."""
@@ -82,6 +99,11 @@ class Number:
             decimal == "," or stored.decimal == "," or clues.points_in_doubt or contains(values, ",")
         ):
             numbers = self._settle(values, numbers.copy(), notation, clues, ledger)
+        if stored.signs is not None and contains(
+            values, *(foreign := [one for one in SIGNS if one not in stored.signs])
+        ):
+            cells = matching(values, f"[{''.join(foreign)}]") & ~np.isnan(numbers)
+            ledger.count("unit", cells.sum(), first_of(values, cells))
         if np.isnan(numbers).sum() > values.null_count:
             if not (stored.unit or self.had_words):
                 numbers = self._past_units(values, numbers.copy(), notation, ledger)
@@ -147,6 +169,19 @@ def _sizes(sample: Array) -> tuple[float, float]:
     return float(f"{low:.2g}"), float(f"{high:.2g}")
 
 
+def _reach(sample: Array) -> tuple[float, float]:
+    known = np.sort(sample[np.isfinite(sample)].astype(np.float64))
+    if (
+        len(known) < 30
+        or not 0 < (span := float(known[-1 - len(known) // 100]) - float(known[len(known) // 100])) < 1e30
+    ):
+        return -math.inf, math.inf
+    digits = 1 - math.floor(math.log10(span))
+    return round(float(known[len(known) // 100]) - span, digits), round(
+        float(known[-1 - len(known) // 100]) + span, digits
+    )
+
+
 @storable("date_column")
 @dataclass(frozen=True, eq=False)
 class Date:
@@ -187,7 +222,12 @@ class Date:
         if is_text(values):
             if clues.day_first is None and order is not None and len(values) > 1:
                 _refuse_other_order(values, style)
+            if clues.day_first is None and self.day_first not in (None, order):
+                swapped = np.abs(seconds - dates.to_seconds(values, replace(style, day_first=self.day_first))) > 0
+                ledger.count("order", swapped.sum(), "day" if order else "month")
             record_unread(values, seconds, ledger)
+        if (early := seconds < self.origin - LONG_BEFORE).any():  # such as 1970-01-01 for "no date"
+            ledger.count("beyond", early.sum(), str(dates.as_moments(seconds[early][:1])[0])[:10])
         if self.zone:
             ledger.count("no zone", (~dates.have_zones(values) & ~np.isnan(seconds)).sum(), zone_name(self.zone))
         elif self.had_zones is False and (zoned := dates.have_zones(values)).any():
@@ -249,6 +289,10 @@ class Category:
         found = self._index.loose
         return next((found[name] for name in ("", "na", "none", "n/a", "null", "nan") if name in found), math.nan)
 
+    def has_level(self, cell: str) -> bool:
+        """Whether a cell is one of the levels."""
+        return self._index.find(cell) is not None
+
     def _rank(self, cell: object) -> float:
         if (rank := self._index.find(cell)) is not None:
             return rank
@@ -257,7 +301,8 @@ class Category:
     def encode(self, values: Values, ledger: ColumnLedger) -> Array:
         """Each cell's rank among the levels, or NaN."""
         ranks = each(values, self._rank)
-        if not ((ranks >= 0) & (ranks != self._missing_rank)).all():
+        found = ranks.tolist() if len(ranks) <= FEW_CELLS else np.unique(ranks).tolist()
+        if self._missing_rank in found or math.isnan(sum(found)):
             empty = blanks(values)
             ledger.count("missing", empty.sum())
             if (unseen := np.isnan(ranks) & ~empty).any():

@@ -17,7 +17,7 @@ from autoens.table.encoding.sparse import SparseColumns, dense_columns
 from autoens.table.encoding.text import Text
 from autoens.table.inputs import Name, Table, sparse_table
 from autoens.table.kinds.clues import Clues, Survey
-from autoens.table.kinds.identifiers import NEARLY_ALL, are_long_codes, is_row_id
+from autoens.table.kinds.identifiers import ID_NAME, NEARLY_ALL, ORDINAL_NAME, are_long_codes, is_row_id
 from autoens.table.kinds.infer import Typed, as_dates, as_numbers, kind_of_words, numbered_dates, typed
 from autoens.table.kinds.levels import count_spellings, slips
 from autoens.table.ledger import ColumnLedger, Ledger
@@ -113,12 +113,13 @@ class _Judge:
         if reason is None and kind is None and column.kind == "number":
             if numbered_dates(column.values, self.ledger):
                 column = as_dates(column.values)
-            elif self._is_row_id(column.values):
+            elif not (column.notation.unit or column.notation.signs) and self._is_row_id(column.values):
                 reason = ROW_ID
         if reason:
             return Ignored(self.position, reason), column
         if column.kind == "number":
-            return Number.learn(self.position, column), column
+            may_grow = ORDINAL_NAME.search(name := str(self.ledger.name)) or ID_NAME.search(name)
+            return Number.learn(self.position, column, bool(may_grow) and name not in ("x", "age")), column
         date = Date.learn(self.position, column)
         return (date if date.width else Ignored(self.position, CONSTANT)), column
 

@@ -49,7 +49,7 @@ class Schema:
     sparse: SparseColumns | None = None
     header: tuple[Name, ...] = ()  # the training file's columns, the target among them
     usual_faults: dict[tuple[Name, str], float] | None = None  # in training, as shares of the rows, by ledger key
-    own_types: str | None = None  # per column, how the caller held it; see `autoens.table.encoding.source`
+    own_types: tuple[Any, ...] | None = None  # per column, how the caller held it; see `autoens.table.encoding.source`
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema, tuple(getattr(self, field.name) for field in fields(self))
@@ -85,6 +85,10 @@ class Schema:
         """How many columns the built-in learners read."""
         return sum(column.kind != "ignored" for column in self.columns)
 
+    def has_level(self, cell: str) -> bool:
+        """Whether a cell is a level of any category."""
+        return any(category.has_level(cell) for category in self.of(Category))
+
     def required(self, source: bool) -> list[bool]:
         """For each column, whether new rows must have it. The caller's own estimators also read the row ids."""
         own = {one.position for one in self.of(Ignored) if source and one.reason == ROW_ID and not one.withheld}
@@ -112,7 +116,7 @@ class Schema:
 
     @cached_property
     def _sizes(self) -> Array:
-        return np.array([number.sizes for number in self.of(Number)]).T.copy()
+        return np.array([(*number.sizes, *number.reach) for number in self.of(Number)]).T.copy()
 
     @cached_property
     def origins(self) -> Array:
@@ -129,10 +133,10 @@ class Schema:
         table = as_table(X)
         return self.encode_placed(table, self._places_in(table, source), source, ledger or Ledger())
 
-    def audit(self, X: Any, ledger: Ledger) -> None:
+    def audit(self, X: Any, source: bool, ledger: Ledger) -> None:
         """Only count the cells that cannot be used, which spares splitting free text into words."""
         table = as_table(X)
-        self.encode_placed(table, self._places_in(table, False), False, ledger, words=False)
+        self.encode_placed(table, self._places_in(table, source), False, ledger, words=False)
 
     def _places_in(self, table: Table, source: bool) -> Any:
         if table.names is None or self.given_names is None:
@@ -212,14 +216,13 @@ class Schema:
             values[rows] = block.clip(-LARGEST, LARGEST, out=block)
 
     def _count_odd_numbers(self, block: Array, ledger: Ledger) -> None:
+        least, most, low, high = self._sizes
         sizes = np.abs(block)
-        odd = ~((sizes >= self._sizes[0]) & (sizes <= self._sizes[1])) & (sizes != 0)
-        if not odd.any():
+        if ((block >= low) & (block <= high) & (sizes <= most) & ((sizes >= least) | (sizes == 0))).all():
             return
-        gaps = np.isnan(block)
-        missing, outside = gaps.sum(axis=0), (odd := odd & ~gaps).sum(axis=0)
-        for at in np.flatnonzero(missing + outside).tolist():
-            column = ledger.column(self.names[self._number_positions[at]])
-            column.count("missing", missing[at])
-            if outside[at]:
-                column.count("outside", outside[at], block[odd[:, at].argmax(), at])
+        outside = (sizes > most) | ((sizes < least) & (sizes > 0))
+        faults = {"missing": np.isnan(block), "outside": outside, "beyond": ((block < low) | (block > high)) & ~outside}
+        for fault, cells in faults.items():
+            for at in np.flatnonzero(cells.any(axis=0)).tolist():
+                column, example = cells[:, at], float(f"{block[cells[:, at].argmax(), at]:.6g}")
+                ledger.column(self.names[self._number_positions[at]]).count(fault, column.sum(), example)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +11,12 @@ import pandas as pd
 from autoens.table.encoding.encoders import Date, Ignored, Number
 from autoens.table.inputs import Table
 from autoens.table.kinds.dates import as_moments
+from autoens.table.kinds.levels import LevelIndex, spelling
 from autoens.table.ledger import unrecorded
+from autoens.table.values import distinct
 
 if TYPE_CHECKING:
     from autoens.table.encoding.schema import Schema
-
-NUMBERS, DATES, CATEGORICAL, OTHER = "ndco"  # the letters of `Schema.own_types`
 
 
 def _held(table: Table, place: int) -> Any:
@@ -24,16 +25,18 @@ def _held(table: Table, place: int) -> Any:
     return raw.astype("str") if table.clues is not None and raw.dtype.kind == "U" else raw
 
 
-def _type_of(column: Any) -> str:
-    if isinstance(column, pd.Categorical):
-        return CATEGORICAL
-    return NUMBERS if column.dtype.kind in "fiub" else DATES if column.dtype.kind == "M" else OTHER
+def _type_of(column: Any) -> Any:
+    """As plain data: a dtype's name, a categorical's levels and whether they are ordered, or None for text."""
+    if not isinstance(column, pd.Categorical):
+        return str(column.dtype) if column.dtype.kind in "fiubmM" else None
+    levels = column.categories.tolist()
+    return (levels if all(type(level) in (str, int, float, bool) for level in levels) else [], bool(column.ordered))
 
 
-def own_types(schema: Schema, table: Table) -> str:
+def own_types(schema: Schema, table: Table) -> tuple[Any, ...]:
     """How the caller holds each column. A file's text is not the caller's choice, so its numbers count as numbers."""
     numbers = {number.position for number in schema.of(Number)} if table.clues is not None else set()
-    return "".join(NUMBERS if at in numbers else _type_of(_held(table, at)) for at in range(schema.width))
+    return tuple(_type_of(_held(table, at)) or ("float64" if at in numbers else None) for at in range(schema.width))
 
 
 def own_table(schema: Schema, table: Table, places: Any) -> Any:
@@ -45,7 +48,7 @@ def own_table(schema: Schema, table: Table, places: Any) -> Any:
         kept = ~np.isin(np.arange(schema.width), withheld)
         return table.matrix.multiply(kept).tocsr() if table.is_sparse else np.where(kept, table.matrix, 0)
     encoders = {encoder.position: encoder for encoder in schema.encoders}
-    types = schema.own_types or [NUMBERS if column.kind == "number" else OTHER for column in schema.columns]
+    types = schema.own_types or ["float64" if column.kind == "number" else None for column in schema.columns]
     columns = {
         at: np.zeros(table.shape[0])
         if place is None or at in withheld
@@ -56,17 +59,35 @@ def own_table(schema: Schema, table: Table, places: Any) -> Any:
     return frame.to_numpy() if schema.given_names is None else frame.set_axis(pd.Index(schema.names), axis=1)
 
 
-def _as_in_training(table: Table, place: int, wanted: str, encoder: object) -> Any:
+def _as_in_training(table: Table, place: int, wanted: Any, encoder: object) -> Any:
     """Text from a file or a request gets the type that the estimator was fitted on."""
     column = _held(table, place)
-    if _type_of(column) != OTHER or wanted == OTHER:
+    if isinstance(wanted, tuple) and not isinstance(column, pd.Categorical):
+        return _categorical(table.column(place), *wanted)
+    if not isinstance(wanted, str) or _type_of(column) is not None:
         return column
-    if wanted == CATEGORICAL:
-        return pd.Categorical(column)
-    if wanted == NUMBERS:
-        reader = encoder if isinstance(encoder, Number) else Number(place)
-        return reader.read(table.column(place), table.clues_for(place), unrecorded()).astype(np.float64)
-    if isinstance(encoder, Date):
-        moments = pd.array(as_moments(encoder.read(table.column(place), table.clues_for(place), unrecorded())))
-        return moments.tz_localize("UTC") if encoder.had_zones else moments
-    return column
+    dtype, cells = pd.api.types.pandas_dtype(wanted), (table.column(place), table.clues_for(place), unrecorded())
+    if dtype.kind == "M":
+        reader = encoder if isinstance(encoder, Date) else Date(place, 0.0, np.empty(0))
+        moments = pd.Series(as_moments(reader.read(*cells)))
+        return (moments.dt.tz_localize("UTC") if "," in wanted else moments).astype(dtype).array
+    numbers = (encoder if isinstance(encoder, Number) else Number(place)).read(*cells).astype(np.float64)
+    if dtype.kind == "m":
+        return pd.to_timedelta(numbers, "s").astype(dtype).array
+    with np.errstate(invalid="ignore"), contextlib.suppress(TypeError, ValueError):  # an integer cannot hold a gap
+        typed = pd.Series(numbers).astype(dtype)
+        if dtype.kind == "f" or np.array_equal(typed.astype(float), numbers, equal_nan=True):
+            return typed.array
+    return numbers
+
+
+def _categorical(values: Any, levels: list[Any], ordered: bool) -> pd.Categorical:
+    """New levels come after those of training, which keep their codes."""
+    (found, codes), index, levels = distinct(values), LevelIndex([spelling(level) for level in levels]), list(levels)
+    positions = []
+    for cell in found:
+        if (at := index.find(cell)) is None and spelling(cell):
+            at = len(levels)
+            levels.append(cell)
+        positions.append(-1 if at is None else at)
+    return pd.Categorical.from_codes(np.array(positions, np.int64)[codes], levels, ordered)

@@ -21,6 +21,7 @@ CLOCK = re.compile(
 )
 ENDS_IN_A_ZONE = rf"(?i)\d(:|t\d\d)\d\d[\d:.,]* ?([ap]\.?m\.?)? ?({'|'.join(ZONE_HOURS)}|[-+]\d)[-+\d: ]*$"
 MINUTES_AND_SECONDS = re.compile(r"(\d{1,3}):([0-5]\d(?:[.,]\d+)?)")
+ISO_DURATION = re.compile(r"p(?:(\d+)d)?t(?=\d)(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s)?")
 SHORT_HOURS = 6  # times of day are seldom mostly before this hour; durations that pass an hour mostly are
 
 
@@ -28,6 +29,8 @@ def clock_seconds(text: str, minutes: bool = False) -> float:
     """A time of day or a duration, from folded text; NaN if it is neither. `minutes` says what 50:47 starts with."""
     if (short := MINUTES_AND_SECONDS.fullmatch(text)) and minutes:
         return 60 * int(short[1]) + float(short[2].replace(",", "."))
+    if iso := ISO_DURATION.fullmatch(text):
+        return sum(float(part or 0) * size for part, size in zip(iso.groups(), (DAY, 3600, 60, 1), strict=True))
     parts = CLOCK.fullmatch(text)
     if parts is None:
         return math.nan
@@ -59,4 +62,6 @@ def counts_minutes(strings: Strings) -> bool:
     if short.max(initial=0) >= 60:
         return False
     past_a_day = short.max(initial=0) > 24 > long.max(initial=0)
-    return bool(past_a_day or (len(long) and np.median(long) < SHORT_HOURS) or matching(found, r"^\d+:\d\d\.\d").any())
+    is_clock = matching(found, r"^0[1-9]:\d\d:").any() and matching(found, r"^\d\d:\d\d$").sum() == len(short) > 0
+    is_short = len(long) and np.median(long) < SHORT_HOURS and not is_clock
+    return bool(past_a_day or is_short or matching(found, r"^\d+:\d\d\.\d").any())

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from autoens.core.rows import Array
+from autoens.core.wording import listed
 from autoens.table.kinds import dates
 from autoens.table.kinds.clues import NO_CLUES, Clues, day_comes_first, decimal_mark, first_known
 from autoens.table.kinds.dates import AmbiguousDate, DateStyle, to_seconds
@@ -29,11 +30,22 @@ from autoens.table.kinds.numbers import (
 )
 from autoens.table.kinds.words import tokens
 from autoens.table.ledger import ColumnLedger, unrecorded
-from autoens.table.values import Strings, Values, blanks, contains, fold, glimpse, is_moments, is_text, matching
+from autoens.table.values import (
+    Strings,
+    Values,
+    blanks,
+    contains,
+    first_of,
+    fold,
+    glimpse,
+    is_moments,
+    is_text,
+    matching,
+)
 
 KINDS = ("number", "category", "datetime", "text", "ignored")
 BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])|geburt|naissance|nacimiento")
-DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|day|dob|fecha)($|[\W_])|date$")
+DATE_NAME = re.compile(r"(?i:^(date|datum|fecha)($|[\W_])|^(day|dob)$|(?<!to)[\W_]date$)|[a-z]Date$")
 RECENT_SERIALS = (32_874, 51_136)  # a spreadsheet's numbers for 1990 and 2040
 LIVING_SERIALS = (7_306, 54_789)  # and for 1920 and 2050
 
@@ -59,7 +71,7 @@ def typed(values: Values, clues: Clues = NO_CLUES, ledger: ColumnLedger | None =
         return Typed("number", values)
     numbers = bare_numbers(values)
     if numbers is not None and not (clues.points_in_doubt or "," in (clues.decimal, clues.likely_decimal)):
-        return Typed("category", values) if are_codes(values, numbers) else Typed("number", numbers)
+        return Typed("category", values) if are_codes(values, numbers, ledger) else Typed("number", numbers)
     if numbers is None and dates.looks_like_dates(values):
         trial = unrecorded(ledger.name)
         if mostly_read(values, (column := as_dates(values, clues, trial)).values):
@@ -73,7 +85,7 @@ def typed(values: Values, clues: Clues = NO_CLUES, ledger: ColumnLedger | None =
         numbers = to_numbers(values, notation)
         if np.isnan(numbers).all() or not mostly_read(values, numbers):
             return Typed("category", values)
-    if are_bands(values, numbers) or are_codes(values, numbers):
+    if are_bands(values, numbers) or are_codes(values, numbers, ledger):
         return Typed("category", values)
     return _numbers_read(values, numbers, notation, clues, ledger)
 
@@ -90,6 +102,10 @@ def _numbers_read(strings: Strings, numbers: Array, notation: Notation, clues: C
     in_doubt = ",." if notation.decimal == "," or (clues.points_in_doubt and not clues.likely_decimal) else ","
     if not clues.decimal and (cells := two_way_cells(strings, in_doubt)).any() and not decimal_mark(strings):
         record_two_ways(strings, cells, notation.decimal, ledger)
+    dress = [one for one in (notation.unit, "%") if one and contains(strings, one)]
+    if len(notation.signs or "") > 1 or (dress and (bare := matching(strings, r"^[-\d., ]*[1-9][\d., ]*$")).any()):
+        others = list(notation.signs or "") if len(notation.signs or "") > 1 else [dress[0], first_of(strings, bare)]
+        ledger.guess(f"its cells are not all in one unit ({listed(others)}), and were not converted to one")
     if notation.minutes and matching(strings, r"^\s*\d+:\d\d\s*$").any():
         ledger.remark("times of two parts, such as 50:47, are minutes and seconds")
     return Typed("number", numbers, notation, has_words=record_unread(strings, numbers, ledger))
@@ -121,7 +137,9 @@ def _settle_dates(strings: Strings, style: DateStyle, clues: Clues, ledger: Colu
         order = first_known(order, day_comes_first(strings), clues.likely_day_first)
         short = dates.short_years(strings, in_the_past=bool(BIRTH_NAME.search(str(ledger.name))))
     style = replace(style, day_first=order, last_year=short.last if short else style.last_year)
-    if short and short.in_doubt:
+    if short and short.most - short.least > 15 and _may_start_with_the_year(strings):
+        ledger.guess("its dates were read with the year last; if it comes first, write it with four digits")
+    elif short and short.in_doubt:
         ledger.guess(f"years of two digits were read as {short.least} to {short.most}; four digits would settle it")
     try:
         seconds = to_seconds(strings, style)
@@ -131,6 +149,11 @@ def _settle_dates(strings: Strings, style: DateStyle, clues: Clues, ledger: Colu
         ledger.guess(f"the dates could be read two ways, and were read {first} first; --date-order settles it")
         seconds = to_seconds(strings, style)
     return style if short else replace(style, last_year=dates.last_year_around(seconds)), seconds
+
+
+def _may_start_with_the_year(strings: Strings) -> bool:
+    starts = {found[1] if (found := re.match(r"(\d\d)-\d\d-\d\d\b", cell)) else "" for cell in glimpse(strings)}
+    return min(starts) > "12" and int(max(starts)) - int(min(starts)) < 8
 
 
 def numbered_dates(numbers: Array, ledger: ColumnLedger) -> bool:

@@ -47,6 +47,7 @@ GROUPED = re.compile(r"\d*|[1-9]\d{0,2}([.,' ])(?:\d{2,3}\1)*\d{3}")
 TWO_WAYS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 LOOKALIKES = str.maketrans({"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{RIGHT SINGLE QUOTATION MARK}": "'"})
 BOUND = r"^\s*([<>]=?|[≤≥]) ?"
+SIGNS = "%$€£¥₹₩₽"
 SAMPLED_CELLS = 5000
 MANY_NUMBERS = 8  # a column with fewer distinct ones may be levels, such as 1, 2 and "3 or more"
 LONGEST_NUMBER = 400
@@ -59,6 +60,7 @@ class Notation:
 
     decimal: str = "."  # settles only the cells that could be read two ways
     unit: str = ""  # written after each number
+    signs: str | None = ""  # those of SIGNS that the column has; None if that is not known
     marks: str = "."  # those of the point and the comma that the column has
     minutes: bool = False  # whether 50:47 is minutes and seconds, not hours and minutes
     bounds: bool = True  # whether <0.5 is 0.5, not missing
@@ -136,7 +138,8 @@ def notation_of(strings: Strings, clues: Clues, unit: str = "") -> Notation:
     """How a whole column writes its numbers."""
     marks = "".join(mark for mark in ".," if contains(strings, mark))
     decimal = clues.decimal or (decimal_mark(strings) if "," in marks else None) or clues.likely_decimal or "."
-    return Notation(decimal, unit, marks + "." * (decimal == "." not in marks), counts_minutes(strings))
+    signs = "".join(sign for sign in SIGNS if contains(strings, sign))
+    return Notation(decimal, unit, signs, marks + "." * (decimal == "." not in marks), counts_minutes(strings))
 
 
 def record_unread(strings: Strings, parsed: Array, ledger: ColumnLedger) -> bool:
@@ -166,16 +169,17 @@ def with_any_unit(cell: str | None, notation: Notation) -> float:
 
 
 def are_bands(strings: Strings, numbers: Array) -> bool:
-    """Whether bounds such as <30 and >30 are levels, there being few plain numbers beside them."""
-    if not contains(strings, *"<>≤≥") or not (bounded := matching(strings, BOUND)).any():
+    """Whether bounds such as <30, or grades such as 2- beside 2, are levels: there are few plain numbers."""
+    if not contains(strings, *"<>≤≥-") or not (bounded := matching(strings, rf"{BOUND}|^\d-$")).any():
         return False
-    return len(np.unique(numbers[~bounded & ~np.isnan(numbers)])) < MANY_NUMBERS
+    plain = np.unique(numbers[~bounded & ~np.isnan(numbers)])
+    return len(plain) < MANY_NUMBERS and bool(contains(strings, *"<>≤≥") or np.isin(-numbers[bounded], plain).any())
 
 
-def are_codes(strings: Strings, numbers: Array) -> bool:
+def are_codes(strings: Strings, numbers: Array, ledger: ColumnLedger) -> bool:
     """Whether cells that read as numbers only name things, as padded codes and versions do."""
     head = numbers[:50]
-    return _are_versions(strings, numbers) if (head > np.floor(head)).any() else _are_padded(strings)
+    return _are_versions(strings, numbers, ledger) if (head > np.floor(head)).any() else _are_padded(strings)
 
 
 def _are_padded(strings: Strings) -> bool:
@@ -190,14 +194,18 @@ def _are_padded(strings: Strings) -> bool:
     return len(padded) > 0.02 * len(widths) or (widths == len(padded[0].as_py())).mean() > 0.95
 
 
-def _are_versions(strings: Strings, numbers: Array) -> bool:
-    """Whether, among a few recurring values, 3.1 and 3.10 are both common while 3.2 has only one spelling."""
-    if len(set(numbers[:60].tolist())) > 40 or len(found := pc.value_counts(strings)) > min(40, len(strings) / 5):
+def _are_versions(strings: Strings, numbers: Array, ledger: ColumnLedger) -> bool:
+    """Whether recurring values such as 3.1 and 3.10 differ on purpose, as shown by others with only one spelling."""
+    if len(set(numbers[:60].tolist())) > 45 or len(found := pc.value_counts(strings)) > min(300, len(strings) / 5):
         return False
     counts = dict(zip(found.field("values").to_pylist(), found.field("counts").to_pylist(), strict=True))
-    short = [cell for cell in counts if cell and re.fullmatch(r"\d+\.[1-9]", cell)]
+    short = [cell for cell in counts if cell and re.fullmatch(r"\d+\.\d", cell)]
     twins = [cell for cell in short if 0.1 < counts.get(f"{cell}0", 0) / counts[cell] < 10]
-    return 0 < len(twins) <= len(short) / 2
+    are_distinct = 0 < len(twins) <= max(len(short) / 2, 1)
+    if twins:
+        reading, other = ("different levels", "number") if are_distinct else ("one number", "category")
+        ledger.guess(f"{twins[0]} and {twins[0]}0 were read as {reading}; the kind {other!r} overrules that")
+    return are_distinct or sum(bool(cell and re.match(r"0\d+\.", cell)) for cell in counts) > len(counts) / 20
 
 
 def mostly_read(strings: Strings, parsed: Array) -> bool:

@@ -32,7 +32,7 @@ def read_arff(text: str) -> tuple[pa.Table, dict[str, str]]:
         raise AutoEnsError("an ARFF file needs @attribute lines and then @data")
     lines, weights = data[0].split("\n"), {}
     for at, line in enumerate(lines):
-        if ("%" in line or line.endswith(("}", ",", " "))) and (parts := ROW.fullmatch(line)):
+        if ("%" in line or line.endswith(("}", ",", " ", "\t"))) and (parts := ROW.fullmatch(line)):
             lines[at], weights[at] = parts.groups()
     names = [name for name, _, _ in declared]
     table = _split_by_arrow("\n".join(lines), names)

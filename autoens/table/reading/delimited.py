@@ -31,6 +31,7 @@ NO_SEPARATOR = "\x1f"
 BLOCK_CHARACTERS = 1 << 23
 ARROW_BLOCK_BYTES = 1 << 22
 BLOCK_ROOM_LINES = 20
+MOST_DOUBTFUL_LINES = 4  # a well-quoted cell of this many lines may look like rows by chance
 SNIFFED_CHARACTERS = 1 << 17
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1a]")
 DIGIT = re.compile(r"\d")
@@ -62,15 +63,15 @@ class Dialect:
         reader = None
         while pending:
             taken.clear()
-            row, reader = (
-                None,
-                reader or csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True),
-            )
+            reader = reader or csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)
+            row = None
             theirs = csv.field_size_limit(MAX_CELL_LENGTH)  # the limit belongs to the whole process
             try:
                 with suppress(csv.Error):
                     row = next(reader)
-                if row is None or (len(taken) > 1 and self.are_rows(taken)):
+                swallowed = row is not None and len(taken) > 1 and self.are_rows(taken)
+                self.ledger.flag_rows("lines", swallowed and len(taken) <= MOST_DOUBTFUL_LINES, f"{line:,}")
+                if row is None or (swallowed and len(taken) > MOST_DOUBTFUL_LINES):
                     pending.extendleft(reversed(taken[1:]))
                     del taken[1:]
                     row, reader = self._alone(taken[0], pending[0] if pending else taken[0], line), None
@@ -134,7 +135,7 @@ def _sniff(head: str, expect: Schema | None) -> Dialect:
     """The separator that finds the expected names, or else that gives the most rows one width."""
     best, dialect = (0, 0.0), Dialect(NO_SEPARATOR)
     for separator in NO_SEPARATOR + SEPARATORS:
-        trial = Dialect(separator, padded=separator in "\t;|" and head.count(",\n") > head.count("\n") / 4)
+        trial = Dialect(separator, padded=separator in "\t;|" and head.partition("\n")[0].endswith(","))
         if not (rows := [row for *_, row in _head(trial, head) if filled(row)]):
             continue
         if max(map(len, rows)) == 1 and rows[0][0].count(separator) > 1:  # a spreadsheet has quoted each line whole
@@ -146,7 +147,10 @@ def _sniff(head: str, expect: Schema | None) -> Dialect:
         regularity = count / len(rows) if width > 1 else 0.0
         if separator == "," and dialect.padded and len(filled(rows[0])) == 1:
             regularity = 0.0
-        if separator == " " and (regularity < 0.9 or (best[1] and dialect.separator in head.partition("\n")[0])):
+        is_one_column = len(rows[0]) == 1 and not any(map(is_value, rows[-1]))  # of names, under a heading of one word
+        if separator == " " and (
+            regularity < 0.9 or is_one_column or (best[1] and dialect.separator in head.partition("\n")[0])
+        ):
             regularity = 0.0
         matched = max(names_matched(row, expect) for row in rows[:10]) if expect and expect.given_names else 0
         if (matched, regularity) > best and (matched != 1 or best[0] != 1 or len(rows[0]) > 1):

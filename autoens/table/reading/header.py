@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from autoens.core.errors import AutoEnsError
 from autoens.core.wording import counted, listed
 from autoens.table.inputs import loose
+from autoens.table.kinds.dates import moment
 from autoens.table.kinds.numbers import number
 from autoens.table.ledger import Ledger
 from autoens.table.limits import MAX_COLUMNS
@@ -37,21 +38,21 @@ def find_header(head: list[Row], expect: Schema | None, ledger: Ledger) -> Heade
         raise AutoEnsError("the file is empty")
     if (widest := max(map(len, rows))) > MAX_COLUMNS:
         raise AutoEnsError(f"the table has {widest:,} columns, and the limit is {MAX_COLUMNS:,}")
-    profile = Profile(rows)
+    profile = Profile(rows, expect)
     first, is_header = _expected_start(rows, profile, expect) or _start(rows, profile)
     end, names = first + is_header, []
     if is_header:
-        while end < min(len(rows) - 1, TITLE_ROWS) and not profile.is_data(rows[end]):
+        while end < min(len(rows) - 1, TITLE_ROWS) and not profile.is_data(rows[end], rows[first]):
             end += 1
         names = _names(rows[max(first - 1, 0) : end], rows[first])
         if expect and names_matched(names, expect) < names_matched(rows[first], expect):
             names = [cell.strip() for cell in rows[first]]
         if _have_row_names(rows[end:], len(names)):
             names.insert(0, "")
-    above = head[: places[end - 1] + 1 if is_header else places[first]]
+    above = head[: places[end - 1] + 1 if is_header else first and places[first]]
     ledger.rows += len(above) - is_header
-    example = next((filled(row)[0] for row in rows[:end] if row is not rows[first]), "")
-    ledger.leave_out("of titles or extra headings", len(above) - is_header, example)
+    unused = (cell for row in rows[:end] for cell in filled(row) if not any(cell in name for name in names))
+    ledger.leave_out("of titles or extra headings", len(above) - is_header, next(unused, ""))
     if not is_header:
         return Header(_positional_names(rows[first:], expect, ledger), [], above)
     distinct = _distinct([name or f"column_{at + 1}" for at, name in enumerate(names)])
@@ -83,17 +84,20 @@ def _names(candidates: list[Row], main: Row) -> Row:
 def _start(rows: list[Row], profile: Profile) -> tuple[int, bool]:
     """Where the table starts, and whether that is a header."""
     full = [len(filled(row)) > profile.usual_fill / 2 for row in rows]
+    width = min(map(len, rows[len(rows) // 2 :][:3]))
     headings, data_rows = [], 0
     for at, row in enumerate(rows[:TITLE_ROWS]):
         cells = profile.cells(row)
         words, values = (sum(test(cells[column]) for column in profile.valued) for test in (is_word, is_value))
         if words > values and len(filled(row)) >= profile.usual_fill / 2:
             headings.append(at)
-        elif values and full[at] and (data_rows := data_rows + 1) > (0 if headings else 3):
+        elif values and full[at] and len(row) >= width and (data_rows := data_rows + 1) > (0 if headings else 3):
             break
     first = full.index(True) if True in full else 0
     if headings:
-        best = max(headings, key=lambda at: len(set(filled(profile.cells(rows[at])))))
+        best = max(
+            headings, key=lambda at: (not rows[at][0].startswith("#"), len(set(filled(profile.cells(rows[at])))))
+        )
         if full[best] or best + 1 == first:
             return best, True
     return first, _names_columns(rows[first:], profile)
@@ -111,11 +115,20 @@ def _names_columns(rows: list[Row], profile: Profile) -> bool:
         return sum(recurring) <= len(recurring) / 2
     if below and any(is_word(top[at]) for at in profile.valued) and not any(recurring):
         return True
-    numbers = [number(top[at]) for at in profile.valued[: COLUMNS_JUDGED - 1] if top[at]]
-    counting = len(numbers) > 1 and all(after - before == 1 for before, after in pairwise(numbers))
-    if counting and ((numbers[0] == 0 and len(numbers) > 2) or 1900 <= numbers[0] <= 2100):
+    if len(below) > 1 and _counts_off(top, profile) and not any(_counts_off(row, profile) for row in below):
         return True
     return bool(recurring) and not any(recurring) and len(rows) < SAMPLED_ROWS
+
+
+def _counts_off(row: Row, profile: Profile) -> bool:
+    """Whether a row's values are a run of positions, years or dates, as the headings of a wide table are."""
+    cells = [row[at] for at in profile.valued[: COLUMNS_JUDGED - 1] if row[at]]
+    if len(cells) > 1 and all(moment(earlier) < moment(later) for earlier, later in pairwise(cells)):
+        return True
+    numbers = list(map(number, cells))
+    steps = {after - before for before, after in pairwise(numbers)}
+    are_years = len(numbers) > 1 and 1900 <= numbers[0] < numbers[-1] <= 2100 and steps <= {1, 2, 3, 4, 5, 10}
+    return are_years or (len(numbers) > 2 and numbers[0] in (0, 1) and steps == {1})
 
 
 def _expected_start(rows: list[Row], profile: Profile, expect: Schema | None) -> tuple[int, bool] | None:
@@ -124,13 +137,14 @@ def _expected_start(rows: list[Row], profile: Profile, expect: Schema | None) ->
     matches = [names_matched(row, expect) if len(row) >= expect.needed / 2 else 0 for row in rows[:TITLE_ROWS]]
     if max(matches) > expect.needed / 2 and (expect.given_names is not None or max(matches) == expect.width > 2):
         return matches.index(max(matches)), True
-    # A few rows cannot show by themselves that they have no header, but the model knows where numbers belong.
+    # A few rows cannot show that they have no header, but the model knows its levels and where numbers go.
     names = _names_by_position(rows, expect)
     if names and not (max(matches) and expect.given_names):
         valued = {str(name) for name, kind in expect.kinds.items() if kind in ("number", "datetime")}
         numeric = [cell for name, cell in zip(names, rows[0], strict=False) if name in valued]
-        if sum(map(is_word, numeric)) <= len(numeric) / 2 and (numeric or names[0] == "column_1"):
-            return (0, False) if len(rows) < 5 or not numeric else _start(rows, profile)
+        shows_it = numeric or names[0] == "column_1" or all(map(expect.has_level, rows[0][: expect.width]))
+        if shows_it and sum(map(is_word, numeric)) <= len(numeric) / 2:
+            return next((at for at, row in enumerate(rows) if profile.is_data(row)), 0), False
     return None
 
 

@@ -17,10 +17,10 @@ from autoens.table.inputs import Declared, Table, as_table
 from autoens.table.kinds.clues import Clues, Survey
 from autoens.table.ledger import Ledger
 from autoens.table.reading import arff
+from autoens.table.reading.body import only_data
 from autoens.table.reading.delimited import read_delimited
 from autoens.table.reading.files import Source, blaming, open_text
 from autoens.table.reading.parquet import is_parquet, parquet_parts
-from autoens.table.reading.rows import only_data
 from autoens.table.reading.workbook import is_workbook, read_workbook
 
 if TYPE_CHECKING:
@@ -55,13 +55,15 @@ class TableFile:
     def __post_init__(self) -> None:
         self.ledger, self.declared, self._separator = Ledger(), Declared(), ""
         self._unnamed: list[str] = []
+        self._exact: set[str] = set()  # a workbook's columns of real numbers, whose points are never in doubt
         self._held: pa.Table | None = None
         with blaming(self.source):
             tables = self._read(self.ledger)
             batches = self._holding(tables if self.expect else [self._whole(tables)])
             survey = Survey(map(_text_columns, batches), points_matter=bool(self.expect) or self._separator == ";")
         given = Clues(self.options.decimal, self.options.day_first)
-        self.clues = survey.clues(self._width, given, self._separator)
+        clues = zip(self._names, survey.clues(len(self._names), given, self._separator), strict=True)
+        self.clues = [replace(own, decimal=".") if name in self._exact else own for name, own in clues]
 
     def cells(self) -> pa.Table:
         """All of a file that was opened without `expect`. It is handed over, so that the caller can free it."""
@@ -82,7 +84,7 @@ class TableFile:
     def _holding(self, tables: Iterator[pa.Table] | list[pa.Table]) -> Iterator[pa.Table]:
         """A file of one batch is kept, and need not be read again."""
         for count, table in enumerate(tables):
-            self._held, self._width = None if count else table, table.num_columns
+            self._held, self._names = None if count else table, table.column_names
             if not count and self.expect is not None and self.expect.given_names is not None:
                 self.expect.places_among(tuple(table.column_names))
             yield table
@@ -96,13 +98,13 @@ class TableFile:
         return table.drop_columns([name for name in self._unnamed if table[name].null_count == len(table)])
 
     def _read(self, ledger: Ledger) -> Iterator[pa.Table]:
-        source, expect, keep_empty = self.source, self.expect, self.expect is not None
+        source, expect = self.source, self.expect
         if isinstance(source, Path) and source.exists() and not (source.is_file() or source.is_dir()):
             raise AutoEnsError("this is a pipe or a device; save the table to a file first")
         if not is_parquet(source) and is_workbook(source):
-            header, table = read_workbook(source, self.options.sheet, expect, ledger)
+            header, table, self._exact = read_workbook(source, self.options.sheet, expect, ledger)
             self._unnamed, self.declared = header.unnamed, Declared.of_header(header.names, header.unnamed)
-            yield from only_data([table], header.above, keep_empty, ledger)
+            yield from only_data([table], header.above, expect, ledger)
         elif self.options.sheet is not None:
             raise AutoEnsError("--sheet is for workbooks, and this is not one")
         elif is_parquet(source):
@@ -127,7 +129,7 @@ class TableFile:
                     return
                 header, self._separator, tables = read_delimited(stream, expect, ledger)
                 self._unnamed, self.declared = header.unnamed, Declared.of_header(header.names, header.unnamed)
-                yield from only_data(tables, header.above, keep_empty, ledger)
+                yield from only_data(tables, header.above, expect, ledger)
 
 
 def _text_columns(table: pa.Table) -> list[pa.ChunkedArray | None]:

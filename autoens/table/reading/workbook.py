@@ -38,8 +38,13 @@ def is_workbook(source: Source) -> bool:
         return any(PurePosixPath(name).name in MAIN_PARTS for name in archive.namelist())
 
 
-def read_workbook(source: Source, name: str | None, expect: Schema | None, ledger: Ledger) -> tuple[Header, pa.Table]:
-    """The sheet of this name; by default the largest, among those with the expected columns if there are any."""
+def read_workbook(
+    source: Source, name: str | None, expect: Schema | None, ledger: Ledger
+) -> tuple[Header, pa.Table, set[str]]:
+    """The sheet of this name; by default the largest, among those with the expected columns if there are any.
+
+    The names are those of the columns that hold fractions as numbers, not as text.
+    """
     import python_calamine
 
     content = _repacked(source) if signature(source).startswith(ZIP) else as_file(source)
@@ -49,8 +54,15 @@ def read_workbook(source: Source, name: str | None, expect: Schema | None, ledge
             if name is not None and at is None:
                 raise unknown("sheet", name, book.sheet_names)
             sheets = [book.get_sheet_by_name(one, load_merged_cells=True) for one in book.sheet_names]
-            sheet = max(sheets, key=lambda one: _claim(one, expect)) if name is None or at is None else sheets[at]
-            rows, corner, merged = _rows(sheet), sheet.start or (0, 0), []
+            visible = [
+                one.name for one in book.sheets_metadata if one.visible == python_calamine.SheetVisibleEnum.Visible
+            ]
+            sheet = (
+                max(sheets, key=lambda one: (one.name in visible, *_claim(one, expect)))
+                if name is None or at is None
+                else sheets[at]
+            )
+            grid, corner, merged = sheet.to_python() if sheet.height else [], sheet.start or (0, 0), []
             with suppress(python_calamine.MergedCellsNotSupported):
                 merged = sheet.merged_cell_ranges
     except (KeyboardInterrupt, SystemExit, AutoEnsError):
@@ -59,29 +71,31 @@ def read_workbook(source: Source, name: str | None, expect: Schema | None, ledge
         raise AutoEnsError(f"the workbook is damaged or locked ({one_line(error)})") from None
     if name is None and (others := [one.name for one in sheets if one.height and one is not sheet]):
         ledger.remarks.append(f"Read the sheet {quoted(sheet.name)}, not {listed(others)}; --sheet chooses another.")
+    rows = _as_text(grid)
     header = find_header(rows[: SAMPLED_ROWS + TITLE_ROWS], expect, ledger)
     for (top, left), (bottom, _) in merged:  # a cell merged down a column belongs to each of its rows
         first, column = top - corner[0], left - corner[1]
         if len(header.above) <= first and 0 <= column < sheet.width:
             for row in rows[first + 1 : bottom - corner[0] + 1]:
                 row[column] = rows[first][column]
-    return header, text_table([row[: len(header.names)] for row in rows[len(header.above) :]], header.names)
+    columns = zip(header.names, zip(*grid[len(header.above) :], strict=True), strict=False)
+    exact = {name for name, cells in columns if any(type(cell) is float and cell % 1 for cell in cells)}
+    return header, text_table([row[: len(header.names)] for row in rows[len(header.above) :]], header.names), exact
 
 
 def _claim(sheet: Any, expect: Schema | None) -> tuple[int, int]:
-    matched = max((names_matched(row, expect) for row in _rows(sheet, TITLE_ROWS)), default=0) if expect else 0
+    head = _as_text(sheet.to_python(nrows=TITLE_ROWS)) if sheet.height else []
+    matched = max((names_matched(row, expect) for row in head), default=0) if expect else 0
     return min(matched, expect.needed if expect else 0), (sheet.height - 1) * (sheet.width - 0.5)
 
 
-def _rows(sheet: Any, most: int | None = None) -> list[Row]:
-    return [[_cell_text(cell) for cell in row] for row in sheet.to_python(nrows=most)] if sheet.height else []
+def _as_text(grid: list[list[Any]]) -> list[Row]:
+    return [[_cell_text(cell) for cell in row] for row in grid]
 
 
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
         return str(int(cell))
-    if isinstance(cell, float) and (text := str(cell))[-4:-3] == ".":
-        return f"{text}0"  # a fourth decimal shows that 1.234 is not a thousand times more
     return str(cell.total_seconds() if isinstance(cell, datetime.timedelta) else cell).strip()
 
 

@@ -14,5 +14,5 @@ def fit(job: Job) -> Neighbours:
         raise AutoEnsError(f"weights must be 'distance' or 'uniform', not {weights!r}")
     queries = max(len(job.train) / 4, 1000)
     train = affordable(job, 5e9 / queries / (job.train.rows.layout.dense_width + 6), 1, MOST_ROWS)
-    count = min(job.params["n_neighbors"], len(train))
+    count = job.used["n_neighbors"] = min(job.params["n_neighbors"], len(train))
     return Neighbours(train.rows.dense, train.y, train.relative_weight, train.n_classes, count, weights == "distance")

@@ -47,9 +47,9 @@ def application(model: autoens.Predictor) -> Starlette:
     """The routes of MLflow's scoring server."""
 
     async def invocations(request: Request) -> Response:
-        kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        if kind not in (JSON, *FILES):
-            return _refusal(415, f"the Content-Type must be one of {', '.join((JSON, *FILES))}")
+        kind, _, charset = request.headers.get("content-type", "").lower().replace(" ", "").partition(";")
+        if kind not in (JSON, *FILES) or charset not in ("", "charset=utf-8"):
+            return _refusal(415, f"the Content-Type must be one of {', '.join((JSON, *FILES))}, in UTF-8")
         body = bytearray()
         async for chunk in request.stream():
             body += chunk

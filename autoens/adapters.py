@@ -1,14 +1,12 @@
 """Any scikit-learn estimator as a learner."""
 
-from __future__ import annotations
-
 import contextlib
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,10 +14,9 @@ from autoens.core.errors import AutoEnsError
 from autoens.core.learner import Job, Learner, Params, Space
 from autoens.core.model import Model
 from autoens.core.rows import Array, Rows
-from autoens.core.task import TaskKind
 from autoens.models.linear import Constant
 
-Inputs: TypeAlias = Literal["dense", "filled", "source"]
+type Inputs = Literal["dense", "filled", "source"]
 
 LINEAR_BASES = {"LinearModel", "LinearClassifierMixin", "BaseSGD", "_GeneralizedLinearRegressor"}
 SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor"}
@@ -78,7 +75,7 @@ class Foreign:
         patterns = np.unique(gaps, axis=0, return_inverse=True)[1].ravel()
         if not patterns.any():
             return self._predict(without_gaps(table, rows), len(rows))
-        predictions = np.empty((len(rows), self.n_classes or 1))
+        predictions = np.empty((len(rows), max(self.n_classes, 1)))
         for alike in (np.flatnonzero(patterns == pattern) for pattern in range(patterns.max() + 1)):
             predictions[alike] = self.predict(rows.take(alike))
         return predictions
@@ -111,7 +108,7 @@ def from_sklearn(
 
     With `inputs="source"` the estimator is offered the caller's own table, and gets a numeric one if it refuses that.
     """
-    tasks: tuple[TaskKind, ...] = () if classifier is None else ("binary", "multiclass")
+    tasks: tuple[str, ...] = () if classifier is None else ("binary", "multiclass")
     tasks += () if regressor is None else ("regression",)
     if not tasks:
         raise AutoEnsError(f"the learner {name!r} needs a classifier or a regressor")
@@ -185,30 +182,27 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
     from sklearn.base import clone
 
     train = job.train
-    template = classifier if train.n_classes else regressor
+    template = {"classifier": classifier, "regressor": regressor}[train.objective.estimator_type]
     if is_frozen(template):
         every_class = np.arange(train.n_classes) if hasattr(template, "classes_") else None
         model = Foreign(template.estimator, inputs, train.n_classes, every_class, offers_gaps=True)
         model.predict(train.sample(TRIED_ROWS).rows)  # a vote has no folds in which to find that it cannot
         return model
-    if train.n_classes and (train.y == train.y[0]).all():
-        return Constant(train.base_rate)
-    # Some libraries insist on classes numbered without gaps.
-    present = np.flatnonzero(np.bincount(train.y)) if train.n_classes else None
-    y = train.y if present is None or len(present) == train.n_classes else np.searchsorted(present, train.y)
+    y, present = train.y, None
+    if train.n_classes:  # some libraries insist on classes numbered without gaps
+        present, y = np.unique(train.y, return_inverse=True)
+        if len(present) == 1:
+            return Constant(train.base_rate)
 
     def fitted(inputs: Inputs) -> Foreign:
         estimator = clone(template)
         settings = estimator.get_params()
         unseeded = {key: job.seed for key in settings if key.endswith("random_state") and settings[key] is None}
         threaded = {key: 1 for key in settings if key.endswith("n_jobs") and settings[key] not in (None, 1)}
-        by_label = {
-            key: value for key, value in settings.items() if key.endswith("class_weight") and type(value) is dict
-        }
         by_position = {
-            key: {at: value.get(train.labels[k], 1) for at, k in enumerate(np.unique(train.y))}
-            for key, value in by_label.items()
-            if train.labels
+            key: {at: value.get(label, 1) for at, label in enumerate(train.objective.decoded(np.unique(train.y)))}
+            for key, value in settings.items()
+            if key.endswith("class_weight") and type(value) is dict
         }
         if changes := unseeded | threaded | by_position | job.params:
             estimator.set_params(**changes)
@@ -222,5 +216,5 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
         return fitted(inputs)
     try:
         return fitted("source")
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return fitted("filled")

@@ -9,8 +9,10 @@ import pluggy
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from autoens.core.blend import Combiner
+    from autoens.core.combiner import Combiner
+    from autoens.core.encoder import ColumnEncoder
     from autoens.core.learner import Learner
+    from autoens.core.objective import Objective
     from autoens.core.run import Outcome, Run
     from autoens.engine.workers import Workers
     from autoens.predictor import Predictor
@@ -27,6 +29,21 @@ def autoens_learners() -> list[Learner] | None:
 @hookspec
 def autoens_combiners() -> list[Combiner] | None:
     """Offer ways to turn the level-one matrix into one prediction."""
+
+
+@hookspec
+def autoens_objectives() -> list[type[Objective]] | None:
+    """Offer objectives: classes, each marked `storable`."""
+
+
+@hookspec
+def autoens_encoders() -> list[type[ColumnEncoder]] | None:
+    """Offer kinds of column: classes, each marked `storable`."""
+
+
+@hookspec
+def autoens_models() -> list[type] | None:
+    """Import and list the plugin's `storable` models and blends. This fires only when a file holds an unknown kind."""
 
 
 @hookspec(firstresult=True)

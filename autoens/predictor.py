@@ -1,10 +1,7 @@
 """A fitted model with all that it needs to read new rows. It imports no training library."""
 
-from __future__ import annotations
-
-import json
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from os import PathLike
@@ -17,12 +14,14 @@ from autoens.core.ensemble import Ensemble
 from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.core.insights import Insights
 from autoens.core.model import storable
+from autoens.core.objective import Objective
 from autoens.core.rows import Array, Rows
 from autoens.core.run import Summary
 from autoens.core.task import Task
 from autoens.core.wording import quoted
-from autoens.metrics import METRICS
 from autoens.models.uncertainty import Conformal
+from autoens.scoring.choose import metrics_for
+from autoens.scoring.metrics import METRICS
 from autoens.store.archive import holds_foreign_code, read_archive, write_archive
 from autoens.table.encoding.audit import faults, unreadable_columns
 from autoens.table.encoding.schema import Schema
@@ -31,11 +30,6 @@ from autoens.table.ledger import Ledger
 from autoens.table.target import Target
 
 SLIGHT_IMPORTANCE = 0.01
-SHOWN_METRICS = {
-    "binary": ("roc_auc", "average_precision", "log_loss", "brier", "accuracy", "balanced_accuracy", "f1"),
-    "multiclass": ("log_loss", "roc_auc", "brier", "accuracy", "balanced_accuracy", "f1"),
-    "regression": ("rmse", "mae", "r2"),
-}
 
 
 @storable("predictor")
@@ -76,20 +70,16 @@ class Predictor:
         """The account of new rows, without the odd cells that training led this model to expect."""
         return faults(self.schema, ledger, [name for name, matters in self.clearly_matter.items() if matters])
 
+    @property
+    def objective(self) -> Objective:
+        """What is predicted."""
+        return self.target.objective
+
     def _output(self, rows: Rows) -> Array:
-        if not len(rows):
-            return np.empty((0, 1 if self.classes_ is None else len(self.classes_)))
-        return self.ensemble.predict(rows)
+        return self.ensemble.predict(rows) if len(rows) else np.empty((0, self.objective.width))
 
     def _decisions(self, output: Array) -> Array:
         return output if self.class_factors is None else output * self.class_factors
-
-    def _answers(self, output: Array) -> Array:
-        return output[:, 0] if self.classes_ is None else self.classes_[self._decisions(output).argmax(axis=1)]
-
-    def _require(self, classes: bool, what: str) -> None:
-        if classes != (self.classes_ is not None):
-            raise AutoEnsError(f"{what} does not apply to a {self.summary.task} model")
 
     def _calibration(self) -> Conformal:
         if self.conformal is None:
@@ -101,22 +91,18 @@ class Predictor:
         return self._run(X, ledger)[1]
 
     def predict(self, X: Any) -> Array:
-        return self._answers(self.output(X))
+        return self.objective.answers(self._decisions(self.output(X)))
 
     def predict_proba(self, X: Any) -> Array:
-        self._require(True, "predict_proba")
-        return self.output(X)
+        return self.objective.probabilities(self.output(X))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
         """Lower and upper bounds that hold the truth for about `level` of rows like the training rows."""
-        self._require(False, "predict_interval")
-        rows, output = self._run(X)
-        return self._calibration().intervals(rows, output[:, 0], level)
+        return self.objective.intervals(self._calibration(), *self._run(X), level)
 
     def predict_set(self, X: Any, level: float = 0.9) -> Array:
         """Rows x classes: which of `classes_` are in a set that holds the truth for about `level` of rows."""
-        self._require(True, "predict_set")
-        return self._calibration().sets(self.output(X), level)
+        return self.objective.sets(self._calibration(), self.output(X), level)
 
     def predict_frame(self, X: Any, level: float | None = None) -> pd.DataFrame:
         """What `autoens predict` writes."""
@@ -146,36 +132,33 @@ class Predictor:
     def frame_of(self, X: Any, level: float | None, ledger: Ledger | None) -> pd.DataFrame:
         """As `predict_frame`, for one batch of an input whose faults add up in `ledger`."""
         rows, output = self._run(X, ledger)
-        columns: dict[str, Any] = {"prediction": self._answers(output)}
-        if self.classes_ is not None:
-            columns |= {f"proba_{label}": column for label, column in zip(self.classes_, output.T, strict=True)}
-        if level is not None and self.classes_ is None:
-            columns["lower"], columns["upper"] = self._calibration().intervals(rows, output[:, 0], level).T
-        elif level is not None and self.classes_ is not None:
-            sets, index = np.unique(self._calibration().sets(output, level), axis=0, return_inverse=True)
-            lists = [json.dumps(self.classes_[chosen].tolist(), ensure_ascii=False, default=str) for chosen in sets]
-            columns["set"] = np.array(lists, object)[index]
+        columns = self.objective.columns(output, self._decisions(output))
+        if level is not None:
+            columns |= self.objective.uncertainty_columns(self._calibration(), rows, output, level)
         return pd.DataFrame(columns)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
         """The usual metrics on labelled rows."""
         return self.scores(self.target.encode(y), self.output(X), sample_weight)
 
-    def scores(self, truth: Array, output: Array, weight: Any = None) -> dict[str, float]:
+    def _labelled(self, truth: Array, output: Array, weight: Any) -> tuple[Task, Array]:
         if len(truth) != len(output):
             raise AutoEnsError(f"X has {len(output)} rows and y has {len(truth)}")
-        weight = None if weight is None else np.asarray(weight, np.float64)
-        task = Task.of_target(truth, 0 if self.classes_ is None else len(self.classes_), weight)
-        task = replace(task, positive=self.target.positive)
-        names = dict.fromkeys([self.summary.metric, *SHOWN_METRICS[task.kind]])
-        metrics = [METRICS[name] for name in names if name in METRICS]
+        return Task.of_target(truth, self.objective, None if weight is None else np.asarray(weight, np.float64)), output
+
+    def scores(self, truth: Array, output: Array, weight: Any = None) -> dict[str, float]:
+        task, output = self._labelled(truth, output, weight)
+        named = metrics_for(self.objective)
+        names = dict.fromkeys([self.summary.metric, *(metric.name for metric in self.objective.metrics)])
+        metrics = [named[name] for name in names if name in named]
         return {
             metric.name: metric(task, self._decisions(output) if metric.of_labels else output) for metric in metrics
         }
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R², as in scikit-learn."""
-        return self.evaluate(X, y, sample_weight)["r2" if self.classes_ is None else "accuracy"]
+        task, output = self._labelled(self.target.encode(y), self.output(X), sample_weight)
+        return METRICS[self.objective.score_metric](task, self._decisions(output))
 
     @cached_property
     def classes_(self) -> Array | None:
@@ -198,7 +181,7 @@ class Predictor:
     @property
     def pos_label_(self) -> Any:
         """Of two classes, the one that one-class metrics and the threshold are about; None for other tasks."""
-        return self.target.positive_label
+        return self.objective.positive_label
 
     @property
     def cv_score_(self) -> float:
@@ -273,8 +256,6 @@ class Predictor:
 
 def load(path: str | PathLike[str], trust: bool = False) -> Predictor:
     """Open a saved model. One that holds foreign estimators runs their code, so it opens only with `trust`."""
-    import autoens.store.kinds  # noqa: F401
-
     model = read_archive(path, trust)
     if not isinstance(model, Predictor):
         raise AutoEnsError(f"{path} is not an autoens model")

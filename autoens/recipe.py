@@ -1,13 +1,11 @@
 """Recipes: validated TOML that gives an ensemble's learners, plan and combiner."""
 
-from __future__ import annotations
-
 import math
 import tomllib
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -19,14 +17,11 @@ Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 
 
-class _Table(BaseModel):
+class Spec(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
-Table = TypeVar("Table", bound=_Table)
-
-
-class LearnerSpec(_Table):
+class LearnerSpec(Spec):
     name: str
     params: dict[str, Any] = {}
     # These pin down one candidate of an earlier run; see `autoens.engine.fit.Candidate`.
@@ -38,7 +33,7 @@ class LearnerSpec(_Table):
     exact: list[str] | None = None  # the `params` that a learner may not adapt; see `Recipe.exact_params`
 
 
-class PlanSpec(_Table):
+class PlanSpec(Spec):
     folds: Count | Literal["auto", "advised"] = "auto"  # 0 validates nothing
     holdout: Annotated[float, Field(gt=0, lt=1)] | None = None
     refit: bool | None = None
@@ -47,14 +42,14 @@ class PlanSpec(_Table):
     subsample: Annotated[float, Field(gt=0, lt=1)] | None = None  # of each subset, for SAVGM
 
 
-class SearchSpec(_Table):
+class SearchSpec(Spec):
     trials: Annotated[int, Field(gt=0)] | None = None
     portfolio: bool = True
     tune: bool = True
     discover: bool = False  # also search the learners of other installed packages
 
 
-class CombinerSpec(_Table):
+class CombinerSpec(Spec):
     model_config = ConfigDict(extra="allow")
     method: str = "pool"
 
@@ -66,14 +61,15 @@ class CombinerSpec(_Table):
 Learners = list[Annotated[LearnerSpec, BeforeValidator(lambda item: {"name": item} if isinstance(item, str) else item)]]
 
 
-class DistilSpec(_Table):
+class DistilSpec(Spec):
     learners: Learners
 
 
-class Recipe(_Table):
+class Recipe(Spec):
     description: str = ""
-    budget: Positive | None = None  # these three apply unless the caller gives their own
+    budget: Positive | None = None  # these four apply unless the caller gives their own
     metric: str | None = None
+    objective: str | None = None
     seed: Count | None = None
     learners: Annotated[Learners, Field(min_length=1)]
     plan: PlanSpec = Field(default_factory=PlanSpec)
@@ -130,7 +126,7 @@ def load_recipe(source: Recipe | str | PathLike[str]) -> Recipe:
         raise AutoEnsError(f"recipe {source}: {_explain(error, Recipe)}") from error
 
 
-def validated(table: type[Table], fields: dict[str, Any]) -> Table:
+def validated[Kind: Spec](table: type[Kind], fields: dict[str, Any]) -> Kind:
     """A recipe, or a table of one, that was given from Python."""
     try:
         return table.model_validate(fields)
@@ -156,6 +152,6 @@ def _explain(error: ValidationError, table: Any) -> str:
 
 
 def _table_in(annotation: Any) -> Any:
-    if isinstance(annotation, type) and issubclass(annotation, _Table):
+    if isinstance(annotation, type) and issubclass(annotation, Spec):
         return annotation
     return next(filter(None, map(_table_in, get_args(annotation))), None)

@@ -1,20 +1,22 @@
 """Finds plugins through the entry-point group `autoens`, and what they offer by name."""
 
-from __future__ import annotations
-
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
+from inspect import isabstract
 from typing import Any
 
 import pluggy
 
 from autoens import hooks
-from autoens.core.blend import Combiner
+from autoens.core.combiner import Combiner
+from autoens.core.encoder import ColumnEncoder
 from autoens.core.errors import AutoEnsWarning, one_line, unknown
 from autoens.core.learner import Learner
+from autoens.core.model import STORABLE
+from autoens.core.objective import Objective
 
 GROUP = "autoens"
 
@@ -25,21 +27,36 @@ def skipped(plugin: str, error: BaseException) -> None:
 
 @dataclass(frozen=True)
 class Registry:
+    """What the installed plugins offer, by name."""
+
     manager: pluggy.PluginManager
-    learners: dict[str, Learner]
-    combiners: dict[str, Combiner]
-    packages: dict[str, str]  # by plugin name
-    providers: dict[tuple[str, str], str]  # the plugin behind each ("learner" or "combiner", name)
+    learners: dict[str, Learner] = field(default_factory=dict)
+    combiners: dict[str, Combiner] = field(default_factory=dict)
+    objectives: dict[str, type[Objective]] = field(default_factory=dict)
+    encoders: dict[str, type[ColumnEncoder]] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)  # by plugin name
+    providers: dict[tuple[str, str], str] = field(default_factory=dict)  # the package behind ("learner", name) etc.
 
     def learner(self, name: str) -> Learner:
+        """Find a learner, whatever the letter case."""
         return _named("learner", name, self.learners)
 
     def combiner(self, name: str) -> Combiner:
+        """Find a combiner in the same way."""
         return _named("combiner", name, self.combiners)
 
+    def objective(self, name: str) -> type[Objective]:
+        """Find an objective in the same way."""
+        return _named("objective", str(name), self.objectives)
+
     @property
-    def third_party_learners(self) -> list[str]:
-        return [name for name in self.learners if self.packages[self.providers["learner", name]] != GROUP]
+    def third_party_learners(self) -> list[Learner]:
+        """Those of other packages."""
+        return [learner for name, learner in self.learners.items() if self.providers["learner", name] != GROUP]
+
+    def load_model_kinds(self) -> None:
+        """Have the plugins import their plain kinds of model, which registers them."""
+        list(_offers(self.manager.hook.autoens_models, "classes marked `storable`", STORABLE.values().__contains__))
 
 
 def _named(what: str, name: str, offered: dict[str, Any]) -> Any:
@@ -53,22 +70,35 @@ def _plain(name: str) -> str:
     return name.strip().casefold().replace("_", "-")
 
 
-def _offers(hook: pluggy.HookCaller, kind: type) -> Iterator[tuple[str, Any]]:
+def _offers(hook: pluggy.HookCaller, wanted: str, suits: Callable[[Any], bool]) -> Iterator[tuple[str, Any]]:
     for implementation in hook.get_hookimpls():
         try:
             offered: Any = implementation.function() or []
-            if not all(isinstance(item, kind) for item in offered):
-                raise TypeError(f"{hook.name} must return a list of autoens.{kind.__name__}")
+            if not all(map(suits, offered)):
+                raise TypeError(f"{hook.name} must return a list of {wanted}")
         except Exception as error:
             skipped(implementation.plugin_name, error)
         else:
             yield from ((implementation.plugin_name, item) for item in offered)
 
 
+def _instances(hook: pluggy.HookCaller, kind: type) -> Iterator[tuple[str, str, Any]]:
+    offers = _offers(hook, f"autoens.{kind.__name__}", lambda item: isinstance(item, kind))
+    return ((plugin, item.name, item) for plugin, item in offers)
+
+
+def _classes(hook: pluggy.HookCaller, base: type, key: str) -> Iterator[tuple[str, str, Any]]:
+    def suits(item: Any) -> bool:
+        return item in STORABLE.values() and issubclass(item, base) and hasattr(item, key) and not isabstract(item)
+
+    wanted = f"subclasses of {base.__name__}, each marked `storable`, with a `{key}` and no abstract method"
+    return ((plugin, getattr(item, key), item) for plugin, item in _offers(hook, wanted, suits))
+
+
 @cache
 def registry() -> Registry:
     """Entry points load one at a time, the built-in ones first, so that a broken one cannot hide the rest."""
-    found = Registry(pluggy.PluginManager(GROUP), {}, {}, {}, {})
+    found = Registry(pluggy.PluginManager(GROUP))
     found.manager.add_hookspecs(hooks)
     points = [(point.dist.name if point.dist else "", point) for point in entry_points(group=GROUP)]
     for package, point in sorted(points, key=lambda pair: (pair[0] != GROUP, pair[0], pair[1].name)):
@@ -81,14 +111,17 @@ def registry() -> Registry:
             skipped(name, error)
         else:
             found.packages[name] = package
-    shelves: list[tuple[str, pluggy.HookCaller, type, dict[str, Any]]] = [
-        ("learner", found.manager.hook.autoens_learners, Learner, found.learners),
-        ("combiner", found.manager.hook.autoens_combiners, Combiner, found.combiners),
+    hook = found.manager.hook
+    kinds: list[tuple[str, dict[str, Any], Iterator[tuple[str, str, Any]]]] = [
+        ("learner", found.learners, _instances(hook.autoens_learners, Learner)),
+        ("combiner", found.combiners, _instances(hook.autoens_combiners, Combiner)),
+        ("objective", found.objectives, _classes(hook.autoens_objectives, Objective, "name")),
+        ("encoder", found.encoders, _classes(hook.autoens_encoders, ColumnEncoder, "kind")),
     ]
-    for what, hook, kind, shelf in shelves:
-        for plugin, item in _offers(hook, kind):
-            if item.name in shelf:
-                skipped(plugin, ValueError(f"there is already a {what} called {item.name!r}"))
+    for what, by_name, offers in kinds:
+        for plugin, name, item in offers:
+            if name in by_name:
+                skipped(plugin, ValueError(f"there is already a {what} called {name!r}"))
             else:
-                shelf[item.name], found.providers[what, item.name] = item, plugin
+                by_name[name], found.providers[what, name] = item, found.packages[plugin]
     return found

@@ -1,7 +1,5 @@
 """The learner contract, as a check that plugin authors can run."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,19 +8,18 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from autoens.core.learner import Learner, Params
-from autoens.core.stopping import row_losses
-from autoens.core.task import Task, TaskKind
-from autoens.engine.fit import Candidate, Fit, Order, Shared, run_fit
+from autoens.core.learner import ANY_TASK, EVERY_TASK, Learner, Params
+from autoens.core.task import Task
+from autoens.engine.fit import Candidate, Fit, FitRequest, Shared, run_fit
 from autoens.plans.plan import Plan
 from autoens.plans.splits import Split
-from autoens.search.family import quiet_study
+from autoens.search.study import quiet_study
 from autoens.table.prepare import prepare
 
 ROWS, TRAINING_ROWS = 400, 300
 
 
-def sample_task(kind: TaskKind, source: bool = False) -> Task:
+def sample_task(kind: str, source: bool = False) -> Task:
     """A small learnable table with a number that has gaps, and a category."""
     rng = np.random.default_rng(0)
     size, tilt, colour = rng.normal(size=ROWS), rng.normal(size=ROWS), rng.choice(["red", "green", "blue"], ROWS)
@@ -35,7 +32,7 @@ def sample_task(kind: TaskKind, source: bool = False) -> Task:
 def check_learner(learner: Learner) -> None:
     """Raise AssertionError, naming the broken promise, unless the learner keeps the contract on each of its tasks."""
     learner = cloudpickle.loads(cloudpickle.dumps(learner))
-    for kind in learner.tasks:
+    for kind in EVERY_TASK if learner.tasks == ANY_TASK else [kind for kind in EVERY_TASK if kind in learner.tasks]:
         for promise, kept in _promises(learner, sample_task(kind, learner.wants_source)):
             if not kept:
                 raise AssertionError(f"on a {kind} task, the learner {learner.name!r} does not {promise}")
@@ -45,17 +42,19 @@ def _promises(learner: Learner, task: Task) -> Iterator[tuple[str, object]]:
     train, valid = np.split(np.arange(ROWS), [TRAINING_ROWS])
     new = task.take(valid)
 
-    def fitted(task: Task = task, params: Params | None = None, rows: np.ndarray = train, **order: float) -> Fit:
-        shared = Shared(Plan(task, [Split(rows, valid)], "", refit=True), {learner.name: learner}, "squared")
+    def fitted(task: Task = task, params: Params | None = None, rows: np.ndarray = train, **request: float) -> Fit:
+        shared = Shared(Plan(task, [Split(rows, valid)], "", refit=True), {learner.name: learner})
         candidate = Candidate(learner.name, learner.name, params or {})
         try:
-            return run_fit(shared, Order(candidate, int(order.get("fit", 0)), order.get("seconds", np.inf)))
+            return run_fit(shared, FitRequest(candidate, int(request.get("fit", 0)), request.get("seconds", np.inf)))
         except Exception as error:
-            raise AssertionError(f"on a {task.kind} task, the learner {learner.name!r} fails: {error}") from error
+            raise AssertionError(
+                f"on a {task.objective.kind} task, the learner {learner.name!r} fails: {error}"
+            ) from error
 
     def sound(fit: Fit) -> bool:
         predictions = fit.model.predict(new.rows)
-        proper = not task.n_classes or (predictions.min() >= 0 and np.allclose(predictions.sum(axis=1), 1))
+        proper = not task.objective.fault_in(predictions, task, new)
         return predictions.shape == (len(new), task.width) and bool(np.isfinite(predictions).all()) and proper
 
     first = fitted()
@@ -64,7 +63,7 @@ def _promises(learner: Learner, task: Task) -> Iterator[tuple[str, object]]:
     chance = np.tile(task.base_rate, (len(new), 1))
     yield "beat the base rate", np.square(predictions - new.targets).sum() < np.square(chance - new.targets).sum()
     if first.held_out is not None:
-        losses = [row_losses(new, guess).mean() for guess in (predictions, first.held_out)]
+        losses = [new.losses(guess).mean() for guess in (predictions, first.held_out)]
         yield "show the stopper the predictions of the model that it returns", losses[0] <= 1.1 * losses[1]
     yield "give the same model for the same seed", np.array_equal(fitted().model.predict(new.rows), predictions)
     alone = np.vstack([first.model.predict(new.rows.take(slice(row, row + 1))) for row in range(5)])

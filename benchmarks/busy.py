@@ -3,8 +3,6 @@
 python benchmarks/busy.py [--rivals 12] [--fits 20] [--budget 5]
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import subprocess

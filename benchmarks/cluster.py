@@ -4,8 +4,6 @@ python benchmarks/cluster.py parts FOLDER     # ten million rows that no process
 python benchmarks/cluster.py scaling          # two workers against one, and the same predictions as without a cluster
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import subprocess

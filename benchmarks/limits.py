@@ -5,8 +5,6 @@ python benchmarks/limits.py growth      # time and peak memory, all processes co
 python benchmarks/limits.py noise       # what 30 searches report when there is nothing to find
 """
 
-from __future__ import annotations
-
 import contextlib
 import subprocess
 import sys

@@ -7,8 +7,6 @@
 DATA is the arena's folder of tables. Split 1 is used, so that split 0 stays free for reporting.
 """
 
-from __future__ import annotations
-
 import argparse
 import hashlib
 import json
@@ -21,17 +19,16 @@ from arena.tables import load
 from threadpoolctl import threadpool_limits
 
 from autoens.combine.pool import pool
-from autoens.core.blend import LevelOne
+from autoens.core.combiner import LevelOne
 from autoens.core.ensemble import Member, cost_of
-from autoens.core.stopping import row_losses
 from autoens.core.task import Task
-from autoens.engine.attempt import Attempt
-from autoens.engine.fit import LOG_TARGET, Candidate, Order, Shared, run_fit
-from autoens.metrics import resolve_metric
+from autoens.engine.fit import LOG_TARGET, Candidate, FitRequest, Shared, run_fit
+from autoens.engine.trial import Trial
 from autoens.plans import splits
 from autoens.plans.plan import Plan
 from autoens.recipe import load_recipe
 from autoens.registry import registry
+from autoens.scoring.choose import resolve_metric
 from autoens.search.search import is_skewed
 from autoens.table.prepare import prepare
 
@@ -66,23 +63,23 @@ def collect(data: Path, store: Path, names: list[str]) -> None:
     store.mkdir(exist_ok=True)
     for name in names:
         plan, test = tasks(data, name)
-        shared = Shared(plan, registry().learners, "squared")
+        shared = Shared(plan, registry().learners)
         # About what a fit gets from a budget of 15 s on two cores.
         effort = 0.45 if len(plan.task) <= SMALL_ROWS else 0.9 if len(plan.task) <= HUGE_ROWS else 2.0
         for number, entry in enumerate(POOL):
             if not (path := path_of(store, name, entry)).exists():
                 params = entry["params"] | {LOG_TARGET: is_skewed(plan.task) and number % 2 > 0}
-                attempt = Attempt(Candidate(name, entry["learner"], params, number, effort), plan)
+                trial = Trial(Candidate(name, entry["learner"], params, number, effort), plan)
                 shared.learners[entry["learner"]].fit.load()
                 started = time.process_time()
                 with threadpool_limits(1):
-                    attempt.fits = {
-                        fold: run_fit(shared, Order(attempt.candidate, fold)) for fold in range(plan.n_folds)
+                    trial.fits = {
+                        fold: run_fit(shared, FitRequest(trial.candidate, fold)) for fold in range(plan.n_folds)
                     }
                     seconds = (time.process_time() - started) / plan.n_folds
-                    tested = Member(name, attempt.models).predict(test.rows)
-                cost = 5 * cost_of(attempt.models) / plan.n_folds
-                np.savez(path, held_out=attempt.held_out, tested=tested, seconds=seconds, cost=cost)
+                    tested = Member(name, trial.models).predict(test.rows, test.objective)
+                cost = 5 * cost_of(trial.models) / plan.n_folds
+                np.savez(path, held_out=trial.held_out, tested=tested, seconds=seconds, cost=cost)
         print(name, flush=True)
 
 
@@ -94,17 +91,17 @@ class Results:
         stored = [np.load(path_of(store, name, entry)) for entry in POOL]
         held_out, self.tested, self.seconds, costs = (np.array([one[key] for one in stored]) for key in stored[0])
         valid = plan.task.without_columns().take(plan.predicted)
-        self.level = LevelOne(held_out, valid, resolve_metric(None, valid, None), {"trim": False}, costs)
+        self.level_one = LevelOne(held_out, valid, resolve_metric(None, valid), {"trim": False}, costs)
         self.rows, self.known = len(plan.task), {}
-        losses = min((row_losses(self.test, one) for one in self.tested), key=np.mean)
+        losses = min((self.test.losses(one) for one in self.tested), key=np.mean)
         self.noise = losses.std() / losses.mean() / np.sqrt(len(losses)) / (2 if self.test.n_classes else 4)
 
     def log_error(self, chosen: list[int]) -> float:
         """Of the blend on the test rows, in the units of the arena's errors."""
         if (key := frozenset(chosen)) not in self.known:
-            blend = pool(self.level.of(np.array(chosen)))
+            blend = pool(self.level_one.of(np.array(chosen)))
             blended = blend.combine(self.tested[chosen][blend.weights != 0], self.test.rows)
-            loss = row_losses(self.test, blended).mean()
+            loss = self.test.losses(blended).mean()
             self.known[key] = np.log(loss + 0.02) if self.test.n_classes else np.log(loss) / 2
         return self.known[key]
 

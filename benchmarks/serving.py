@@ -3,8 +3,6 @@
 python benchmarks/serving.py churn.autoens churn.csv
 """
 
-from __future__ import annotations
-
 import argparse
 import http.client
 import itertools
@@ -68,7 +66,7 @@ def client(port: int, bodies: list[bytes], seconds: float) -> list[tuple[float, 
                 connection.request("POST", "/invocations", body, {"Content-Type": "application/json"})
                 response = connection.getresponse()
                 answered = b"predictions" in response.read() and response.status == 200
-            except (OSError, http.client.HTTPException):
+            except OSError, http.client.HTTPException:
                 connection.close()
                 answered = False
             results.append((time.perf_counter() - sent, answered))

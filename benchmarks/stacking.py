@@ -5,8 +5,6 @@
 One core is timed in CPU seconds and two by the clock, after a first fit of each has started its workers.
 """
 
-from __future__ import annotations
-
 import argparse
 import time
 from collections.abc import Callable

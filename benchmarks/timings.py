@@ -3,8 +3,6 @@
 python benchmarks/timings.py [ROWSxCOLUMNS ...]
 """
 
-from __future__ import annotations
-
 import contextlib
 import subprocess
 import sys

@@ -1,10 +1,7 @@
 """Permutation importance of the user's columns for the whole ensemble, on rows that each fold model never saw."""
 
-from __future__ import annotations
-
 import math
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -14,37 +11,39 @@ import numpy as np
 from autoens.assess.score import decided
 from autoens.core.blend import Blend
 from autoens.core.ensemble import cost_of
-from autoens.core.insights import Table
+from autoens.core.insights import Columns
+from autoens.core.metric import Metric
 from autoens.core.rows import Array, Rows
-from autoens.core.stopping import row_losses
 from autoens.core.task import Task
-from autoens.engine.attempt import Attempt
-from autoens.metrics import Metric
+from autoens.engine.trial import Trial
 from autoens.table.encoding.schema import Schema
 
 FEWEST_ROWS, MOST_ROWS = 200, 3000
 BATCH_ROWS = 2000
+NANOSECONDS_PER_ROW, NANOSECONDS_PER_CELL = 500, 20  # to shuffle and score, besides the models' own cost
+USEFUL_NANOSECONDS = 0.3e9  # in each second of a core, since small batches are slower than the stated costs
 LEADING_COLUMNS = 12  # as many as the report shows
 JACKKNIFE_BLOCKS = 6
 
 
 def importances(
-    members: Sequence[Attempt],
+    members: Sequence[Trial],
     blend: Blend,
     schema: Schema,
     metric: Metric,
     factors: Array | None,
-    deadline: float,
+    seconds_left: Callable[[], float],
     cores: int,
-) -> Table:
+) -> Columns:
     """As many rows as there is time for. Columns go in order of promise, and those not reached are left out."""
     plan = members[0].plan
     layout = plan.task.rows.layout
     columns = np.unique(np.concatenate([layout.origins, layout.word_origins]))
     if not len(columns):
         return {}
-    nanoseconds = 500 + 20 * layout.dense_width + sum(cost_of([member.fits[0].model]) for member in members)
-    affordable = min(deadline - time.time(), 1.0) * cores * 0.3e9 / nanoseconds / len(columns)
+    nanoseconds: float = NANOSECONDS_PER_ROW + NANOSECONDS_PER_CELL * layout.dense_width
+    nanoseconds += sum(cost_of([member.fits[0].model]) for member in members)
+    affordable = min(seconds_left(), 1.0) * cores * USEFUL_NANOSECONDS / nanoseconds / len(columns)
     rng = np.random.default_rng(0)
     among = rng.permutation(len(plan.predicted))[: int(np.clip(affordable, FEWEST_ROWS, MOST_ROWS))]
     sample = plan.task.take(plan.predicted[among])
@@ -53,15 +52,15 @@ def importances(
 
     def shuffled(batch: Array) -> list[Array]:
         """The blend's predictions with each of these columns shuffled. The column -1 shuffles nothing."""
-        if time.time() > deadline and batch[0] not in order[:2]:
+        if seconds_left() < 0 and batch[0] not in order[:2]:
             return []
         rows = _shuffled(sample.rows, donors, batch)
-        level = np.empty((len(members), len(rows), sample.width))
-        for predictions, member, masks in zip(level, members, folds, strict=True):
+        level_one = np.empty((len(members), len(rows), sample.width))
+        for predictions, member, masks in zip(level_one, members, folds, strict=True):
             for fold, mask in zip(member.folds, masks, strict=True):
                 if (index := np.flatnonzero(np.tile(mask, len(batch)))).size:
                     predictions[index] = member.fits[fold].model.predict(rows.take(index))
-        return np.split(blend.combine(level, rows), len(batch))
+        return np.split(blend.combine(level_one, rows), len(batch))
 
     held_out = blend.combine(np.array([member.held_out[among] for member in members]), sample.rows)
     order = np.append(-1, _by_promise(columns, sample.rows, held_out))
@@ -74,11 +73,11 @@ def importances(
     with ThreadPoolExecutor(cores) as pool:
         for batch, found in zip(batches, pool.map(shuffled, batches), strict=True):
             for column, predictions in zip(batch.tolist(), found, strict=False):
-                losses[column], leading[column] = row_losses(sample, predictions, metric.loss), predictions
+                losses[column], leading[column] = sample.losses(predictions), predictions
             kept = sorted(leading, key=lambda column: (column >= 0, -losses[column].mean()))[: 1 + LEADING_COLUMNS]
             leading = {column: leading[column] for column in kept}
     usual = losses.pop(-1)
-    rises = (np.array(list(losses.values())) - usual) / max(usual.mean(), 1e-12)
+    rises = (np.array(list(losses.values())) - usual) / max(abs(usual.mean()), 1e-12)
     ranked = np.argsort(-rises.mean(axis=1), kind="stable")
     measured = np.array(list(losses))[ranked].tolist()
     harms = _harms(sample, metric, {column: decided(one, factors) for column, one in leading.items()})

@@ -1,7 +1,5 @@
 """The command line: it parses, calls and prints. A command's module is imported only when it runs."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import gc

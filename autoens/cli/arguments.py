@@ -1,7 +1,5 @@
 """Every command and option."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import NoReturn
@@ -58,6 +56,7 @@ def add_run_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--budget", type=float, metavar="SECONDS", help="or inf (default: 60, ending sooner once nothing is gained)")
     add("--metric", metavar="NAME", help="default: roc_auc, log_loss or rmse, by task")
+    add("--objective", metavar="NAME", help="the loss to learn by; see 'autoens plugins' (default: from the target)")
     add("--jobs", type=int, default=-1, metavar="N", help="cores to use (default: all)")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--cluster", metavar="ADDRESS", help="a Dask scheduler's address, or 'local'")

@@ -1,11 +1,9 @@
 """`autoens compare`."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from pathlib import Path
 
-from autoens.cli.fit import settings_from
+from autoens.cli.fit import settings_from, with_task_of
 from autoens.cli.output import figure, print_json, print_table, tell
 from autoens.cli.table import as_json, headline, prepare_file
 from autoens.core.errors import AutoEnsError
@@ -17,8 +15,8 @@ def compare(arguments: Namespace) -> None:
     recipes = {Path(name).stem: settings_from(arguments, name) for name in arguments.recipes}
     if len(recipes) < max(len(arguments.recipes), 1):
         raise AutoEnsError("--recipes needs names or files, each with a name of its own")
-    source = any(learner.wants_source for settings in recipes.values() for _, learner in settings.learners())
-    prepared = prepare_file(arguments, source)
+    source = any(settings.wants_source for settings in recipes.values())
+    prepared = prepare_file(with_task_of(arguments, *recipes.values()), source)
     unsaid = [headline(prepared), *prepared.ledger.notes()]
 
     def announce(name: str) -> None:

@@ -1,25 +1,26 @@
 """`autoens fit`."""
 
-from __future__ import annotations
-
 import math
 import shlex
 from argparse import Namespace
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from autoens import parts, pipeline
 from autoens.cli.output import check_writable, figure, print_json, print_table, printable, tell
 from autoens.cli.progress import Progress
 from autoens.cli.table import as_json, headline, prepare_file, prepare_rows
 from autoens.core.run import Summary
 from autoens.core.wording import counted, scored
+from autoens.parts.fitting import refuse, suits
+from autoens.parts.planning import InParts
 from autoens.parts.source import of_folder
+from autoens.pipeline import fitting
 from autoens.pipeline.settings import Settings
+from autoens.pipeline.sources import InMemory, Source
 from autoens.recipe import load_recipe
+from autoens.registry import registry
 from autoens.store.archive import ARCHIVE
 from autoens.table.prepare import Prepared
 
@@ -46,7 +47,13 @@ def settings_from(arguments: Namespace, recipe_name: str) -> Settings:
         cluster=arguments.cluster,
         seed=(recipe.seed or 0) if arguments.seed is None else arguments.seed,
         tracking=not arguments.no_tracking,
-    )
+    ).with_objective(arguments.objective)
+
+
+def with_task_of(arguments: Namespace, *settings: Settings) -> Namespace:
+    """An objective says whether the target holds numbers or labels, unless `--task` does."""
+    implied = (registry().objective(name).reads for own in settings if (name := own.recipe.objective))
+    return Namespace(**vars(arguments) | {"task": arguments.task or next(implied, None)})
 
 
 def fit(arguments: Namespace) -> None:
@@ -63,12 +70,11 @@ def fit(arguments: Namespace) -> None:
         understood.update(as_json(prepared))
         said.update(prepared.ledger.notes())
 
-    in_parts = arguments.data.is_dir() and parts.suits(settings)
-    result = (_fit_in_parts if in_parts else _fit_whole)(arguments, settings, announce)
+    result = fitting.fit(_source(with_task_of(arguments, settings), settings), settings, announce)
     summary = result.predictor.summary
     result.predictor.save(out)
-    if result.training.journal:
-        result.training.journal.discard()
+    if result.journal:
+        result.journal.discard()
     for note in summary.notes:
         if note not in said:
             tell(note)
@@ -78,7 +84,7 @@ def fit(arguments: Namespace) -> None:
     else:
         _print_result(summary)
         if math.isfinite(out_of_bag := getattr(result.predictor, "oob_score_", math.nan)):
-            print(f"Out-of-bag {'r2' if summary.task == 'regression' else 'accuracy'}: {figure(out_of_bag)}")
+            print(f"Out-of-bag {result.predictor.objective.score_metric}: {figure(out_of_bag)}")
         model = shlex.quote(str(out)) + " --trust" * result.predictor.needs_trust
         print(printable(f"Saved {out}. Next: autoens predict {model} {shlex.quote(str(arguments.data))}"))
     if summary.interrupted:
@@ -86,15 +92,13 @@ def fit(arguments: Namespace) -> None:
         raise KeyboardInterrupt
 
 
-def _fit_whole(arguments: Namespace, settings: Settings, announce: Callable[[Prepared], None]) -> pipeline.Result:
-    return pipeline.fit(partial(prepare_file, arguments), settings, announce)
-
-
-def _fit_in_parts(arguments: Namespace, settings: Settings, announce: Callable[[Prepared], None]) -> pipeline.Result:
-    parts.refuse({"--group": arguments.group, "--time": arguments.time})
+def _source(arguments: Namespace, settings: Settings) -> Source:
+    if not (arguments.data.is_dir() and suits(settings)):
+        return InMemory(partial(prepare_file, arguments))
+    refuse({"--group": arguments.group, "--time": arguments.time})
     table = of_folder(arguments.data, arguments.target, arguments.weight)
     roles = Namespace(**vars(arguments) | {"target": table.target})
-    return parts.fit(table, partial(prepare_rows, roles, None, table.declared), settings, announce)
+    return InParts(table, partial(prepare_rows, roles, None, table.declared))
 
 
 def _print_result(summary: Summary) -> None:

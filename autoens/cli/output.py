@@ -1,7 +1,5 @@
 """Results go to standard output and all else to standard error. Text from the data cannot steer the terminal."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

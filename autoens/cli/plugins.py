@@ -1,30 +1,36 @@
 """The commands that list plugins, or that a plugin carries out."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from typing import Any
 
 from autoens.cli.output import print_table
 from autoens.core.errors import AutoEnsError
-from autoens.core.task import TASK_KINDS
+from autoens.core.learner import ANY_TASK, EVERY_TASK
 from autoens.registry import registry
 
 
 def plugins(arguments: Namespace) -> None:
     found = registry()
-    shelves: dict[str, dict[str, Any]] = {"learner": found.learners, "combiner": found.combiners}
-    for what, offered in shelves.items():
+    by_kind: dict[str, dict[str, Any]] = {"learner": found.learners, "combiner": found.combiners}
+    for what, offered in by_kind.items():
         rows = [
             (
                 name,
-                found.packages[found.providers[what, name]],
-                "all" if item.tasks == TASK_KINDS else ", ".join(item.tasks),
+                found.providers[what, name],
+                "all" if item.tasks in (EVERY_TASK, ANY_TASK) else ", ".join(item.tasks),
                 item.description,
             )
             for name, item in sorted(offered.items())
         ]
         print_table((what, "package", "tasks", ""), rows)
+        print()
+    objectives = [
+        (name, found.providers["objective", name], one.kind, one.loss_name) for name, one in found.objectives.items()
+    ]
+    print_table(("objective", "package", "task", "loss"), objectives)
+    print()
+    if found.encoders:
+        print_table(("column kind", "package"), ((name, found.providers["encoder", name]) for name in found.encoders))
         print()
     hooks = {
         name: [caller.name.removeprefix("autoens_") for caller in found.manager.get_hookcallers(plugin) or ()]

@@ -1,7 +1,5 @@
 """A listener that shows a run's progress: a live line on a terminal, plain lines otherwise."""
 
-from __future__ import annotations
-
 import math
 import sys
 import time
@@ -15,6 +13,7 @@ from rich.text import Text
 from autoens.cli.output import figure, printable, tell
 from autoens.core.run import Outcome, Run
 from autoens.hooks import hookimpl
+from autoens.registry import registry
 
 SECONDS_BETWEEN_LINES = 2.0
 
@@ -46,6 +45,9 @@ class Progress:
         if outcome.status == "failed" and outcome.learner not in self._failed:
             self._failed.add(outcome.learner)
             tell(f"warning: {outcome.name} failed: {outcome.cause}")
+            if any(learner.name == outcome.learner for learner in registry().third_party_learners):
+                for line in outcome.traceback.splitlines():
+                    tell(line)
         if outcome.status != "finished":
             return
         self._status = f"candidate {self._count}: {outcome.name}, {outcome.metric} {figure(outcome.score)}"

@@ -1,7 +1,5 @@
 """`autoens recipes`."""
 
-from __future__ import annotations
-
 import zipfile
 from argparse import Namespace
 

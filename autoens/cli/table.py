@@ -1,7 +1,5 @@
 """Reads the table that a command was given, and says what was understood."""
 
-from __future__ import annotations
-
 from argparse import Namespace
 from typing import Any
 
@@ -36,10 +34,10 @@ def prepare_rows(arguments: Namespace, ledger: Ledger | None, declared: Declared
 
 def headline(prepared: Prepared) -> str:
     """The target, the task and the size of the table."""
-    target = prepared.target
-    positive = f" Positive class: {target.positive_label}." if target.kind == "binary" else ""
+    target, label = prepared.target, prepared.target.objective.positive_label
+    positive = "" if label is None else f" Positive class: {label}."
     size = f"{counted(prepared.n_rows, 'row')}, {counted(prepared.schema.needed, 'column')}"
-    return f"Target: {target.name} ({target.kind}: {target.reason}). {size}.{positive}"
+    return f"Target: {target.name} ({target.objective.kind}: {target.reason}). {size}.{positive}"
 
 
 def as_json(prepared: Prepared) -> dict[str, Any]:
@@ -53,8 +51,8 @@ def as_json(prepared: Prepared) -> dict[str, Any]:
         columns[name] = column.kind
     return {
         "target": prepared.target.name,
-        "task": prepared.target.kind,
-        "positive": prepared.target.positive_label,
+        "task": prepared.target.objective.kind,
+        "positive": prepared.target.objective.positive_label,
         "rows": prepared.n_rows,
         "columns": columns,
         "ledger": prepared.ledger.as_json(),

@@ -1,7 +1,5 @@
 """The commands that use a saved model. Files are streamed, so they may be larger than memory."""
 
-from __future__ import annotations
-
 import csv
 import gzip
 import io
@@ -23,8 +21,8 @@ from autoens.cli.output import check_writable, figure, print_json, print_table, 
 from autoens.cli.table import options_from
 from autoens.core.errors import AutoEnsError
 from autoens.core.wording import quoted
-from autoens.metrics import OF_ONE_CLASS
 from autoens.predictor import Predictor, load
+from autoens.scoring.metrics import METRICS
 from autoens.store.files import FileKind, replacing
 from autoens.table.encoding.audit import ruined_columns
 from autoens.table.inputs import Name, Table, loose, position_of
@@ -65,7 +63,7 @@ REPORT = FileKind("an autoens report", _is_report)
 
 
 def _batches(file: TableFile, model: Predictor) -> Iterator[Table]:
-    return file.batches(BATCH_CELLS // max(len(model.target.labels), 1))
+    return file.batches(BATCH_CELLS // model.objective.width)
 
 
 def _column(batch: Table, name: Name) -> Any:
@@ -126,7 +124,7 @@ def evaluate(arguments: Namespace) -> None:
     clues = [batch.clues_for(position_of(name, batch.names or ())) for name in wanted]
     found, known = model.faults_in(ledger), np.zeros(0, bool)
     if len(columns[0]):
-        labels, known = read_labels(columns[0], model.target.kind, clues[0], found.column(columns[0].name))
+        labels, known = read_labels(columns[0], model.objective.reads, clues[0], found.column(columns[0].name))
     if not known.any():
         raise AutoEnsError(f"{arguments.data} has no rows with a value for {quoted(target)}")
     found.leave_out(f"with no value for {quoted(target)}", (~known).sum())
@@ -140,7 +138,7 @@ def evaluate(arguments: Namespace) -> None:
         if positive is not None:
             tell(f"Positive class: {positive}.")
     else:
-        about = {name: f"of {positive}" for name in OF_ONE_CLASS if positive is not None}
+        about = {name: f"of {positive}" for name, one in METRICS.items() if one.of_one_class and positive is not None}
         rows = ((name, figure(score), about.get(name, "")) for name, score in scores.items())
         print_table(("metric", "score", ""), rows, right=(1,))
 

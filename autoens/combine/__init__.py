@@ -1,1 +1,1 @@
-"""The solvers behind the default combiner. Plugins offer them, and others, by name."""
+"""The solvers that combiners share, the default combiner, and the blends that a model file can hold."""

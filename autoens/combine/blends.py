@@ -1,13 +1,11 @@
 """Blends other than a weighted sum, as the plain data that an archive holds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
 from autoens.core.blend import Blend
-from autoens.core.ensemble import softmax
+from autoens.core.link import softmax
 from autoens.core.model import Model, storable
 from autoens.core.rows import Array, Layout, Rows
 

@@ -1,23 +1,82 @@
-"""The default Super Learner: non-negative weights, shrunk by the amount of data, for members that pay their way."""
+"""The default Super Learner: non-negative weights, shrunk by the amount of data, for members that pay their way.
 
-from __future__ import annotations
+Each candidate is a departure from the baseline, in the objective's scores. So the sum of the weights calibrates the
+predictions, and on pure noise the ensemble falls back to the baseline. Coefficients are terms x candidates; the last
+term's are the weights, and any others may have either sign.
+"""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from autoens.combine.likelihood import RIDGE, WEIGHTS, bounded_minimum, problem_of
+from autoens.combine.newton import Likelihood, Solution, bounded_minimum
+from autoens.combine.search import search_weights
 from autoens.combine.weighted import Weighted
-from autoens.core.blend import LevelOne
+from autoens.core.blend import Blend
+from autoens.core.combiner import LevelOne
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 
-MOST_CELLS = 150_000  # rows x classes; more would not move the weights
+RIDGE = 3.0  # on the weights, in units of one row's log likelihood
+SIGNED_RIDGE = 10.0  # on the other terms
+TOLERANCE = {"least_gain": 1e-3, "least_step": 1e-4}
+MOST_CELLS = 150_000  # rows x width; more would not move the weights
+FEWEST_SAMPLED = 750
 WORTH = 7e-5  # the share of the loss that a microsecond of prediction per row must save
 FREE_MEGABYTES = 40  # of a member; each one more has the price of a microsecond
 LEAST_GAIN = 0.02  # in log likelihood, of any member
 BY_CHANCE = 0.5  # what a term of either sign gains on noise
+UNTRIMMED_PRICE = 1e-9  # keeps the order of the prices, for a cap that must still be met
+TRACE = 1e-3  # the weight of the one member that is kept when none beats the baseline
+SEARCH_STEPS, MOST_SEARCHED, LEAST_SEARCH_GAIN = (0.3, 0.3, 0.1, 0.1, 0.03), 8, 1e-3
+SEARCH_SHIFT = 3  # typical errors by which a step of 1 moves the intercept
+
+
+def pool(level_one: LevelOne) -> Blend:
+    """Options: `trim` (true) drops members that do not pay their way; `max_predict_ms` caps 1,000 rows on a core."""
+    count, rows, width = level_one.predictions.shape
+    if not rows:
+        raise AutoEnsError("the pool combiner learns from folds or a hold-out, and the plan has neither")
+    level_one, options = level_one.sample(max(MOST_CELLS // width, FEWEST_SAMPLED)), level_one.options
+    cap, trim = 1000.0 * options.get("max_predict_ms", np.inf), options.get("trim", True)
+    allowed = np.arange(count)
+    if level_one.costs is not None and cap < np.inf:
+        allowed = np.flatnonzero(level_one.costs <= max(cap, level_one.costs.min()))
+    offered = level_one if len(allowed) == count else level_one.of(allowed)
+    likelihood = _likelihood(offered)
+    solution = _solve(likelihood, len(allowed))
+    found = solution.coefficients.reshape(-1, len(allowed))
+    if offered.costs is not None and (trim or cap < np.inf):
+        excess = 0 if offered.sizes is None else np.maximum(offered.sizes / 1e6 - FREE_MEGABYTES, 0)
+        price = LEAST_GAIN + BY_CHANCE * (len(found) - 1) + WORTH * abs(solution.loss) * (offered.costs / 1000 + excess)
+        found = _trim(found, solution.curvature, price if trim else UNTRIMMED_PRICE * price, offered.costs, cap)
+    found = _solve_among_members(found, offered)
+    if not found.any():
+        found[-1, np.argmin(likelihood.derivatives(found.ravel())[0][-len(allowed) :])] = TRACE
+    coefficients = np.zeros((len(found), count))
+    coefficients[:, allowed] = found
+    blend, metric = level_one.task.objective.blend(level_one.task, coefficients), level_one.metric
+    return blend if metric.served_by_loss or metric.of_labels else _tune_on_metric(blend, level_one, likelihood.unit)
+
+
+def _likelihood(level_one: LevelOne) -> Likelihood:
+    task, objective, count = level_one.task, level_one.task.objective, len(level_one.predictions)
+    units = objective.blend_units(task, level_one.predictions)
+    pairs = zip(*map(objective.blend_terms, (level_one.predictions, objective.baseline(task))), strict=True)
+    terms = np.concatenate([(own - usual) / units.unit for own, usual in pairs], dtype=np.float32)
+    targets, penalties = units.standardised(task.targets), _penalties(len(terms), count, RIDGE)
+    return Likelihood(objective, terms, targets, task.relative_weight, units.start, units.unit, penalties)
+
+
+def _penalties(size: int, count: int, ridge: float) -> Array:
+    return np.repeat([SIGNED_RIDGE, ridge], [size - count, count])
+
+
+def _solve(likelihood: Likelihood, count: int, start: Array | None = None) -> Solution:
+    if start is None:
+        start = np.append(np.zeros(len(likelihood.terms) - count), np.full(count, 1 / count))
+    return likelihood.minimise(start, partial(bounded_minimum, bounded=count), **TOLERANCE)
 
 
 def _gains(found: Array, curvature: Array, used: Array) -> Array:
@@ -42,71 +101,26 @@ def _trim(found: Array, curvature: Array, price: Array, costs: Array, cap: float
     return found
 
 
-def _settle(found: Array, level: LevelOne) -> Array:
-    """Solve again among the members alone, so that retraining just those gives the same coefficients.
-
-    For classes the ridge follows the noise: where they are nearly separable, large weights are right.
-    """
-    found, task = found.copy(), level.task
+def _solve_among_members(found: Array, level_one: LevelOne) -> Array:
+    """Solve again without the other candidates, so that retraining just the members gives the same coefficients."""
+    found, task = found.copy(), level_one.task
     while (used := np.flatnonzero(found.any(axis=0))).size:
-        problem = problem_of(level.of(used))
-        own, loss, _ = problem.solve()
-        if task.n_classes:
-            unexplained = (loss - problem.penalties @ np.square(own.ravel())) / len(task)
-            noise = unexplained / -(task.base_rate @ np.log(task.base_rate))
-            own = replace(problem, ridge=RIDGE * max(2.5 * noise, 0.1)).solve(own)[0]
-        found[:, used] = own
-        if own.any(axis=0).all():
+        likelihood = _likelihood(level_one.of(used))
+        own, loss, *_ = _solve(likelihood, len(used))
+        if (factor := task.objective.ridge_factor(task, (loss - likelihood.penalty(own)) / len(task))) != 1:
+            likelihood = replace(likelihood, penalties=_penalties(len(own), len(used), factor * RIDGE))
+            own = _solve(likelihood, len(used), own).coefficients
+        found[:, used] = own.reshape(-1, len(used))
+        if found[:, used].any(axis=0).all():
             break
     return found
 
 
-def _polish(blend: Weighted, level: LevelOne, scale: float) -> Weighted:
-    """Coordinate search on a metric that no loss stands in for. For numbers it also moves the intercept."""
-
-    def risk(trial: Weighted) -> float:
-        return level.metric.risk(level.task, level.blended(trial))
-
-    def neighbours(change: float) -> Iterator[Weighted]:
-        for signed in (change, -change):
-            for candidate in np.argsort(-blend.weights)[: min(np.count_nonzero(blend.weights), 8)]:
-                weights = blend.weights.copy()
-                weights[candidate] = max(weights[candidate] + signed * weights.sum(), 0)
-                if weights.any():
-                    yield replace(blend, weights=weights * blend.weights.sum() / weights.sum())
-            if not level.task.n_classes and blend.intercept is not None:
-                yield replace(blend, intercept=blend.intercept + 3 * signed * scale)
-
-    if not level.task.n_classes and np.isinf(level.metric.risk(level.task, np.zeros((len(level.task), 1)))):
-        blend = Weighted(blend.weights / blend.weights.sum())  # the metric needs positive numbers, and a mean stays so
-    best = risk(blend)
-    for change in (0.3, 0.3, 0.1, 0.1, 0.03):
-        for trial in neighbours(change):
-            if (found := risk(trial)) < best - 1e-3 * abs(best):
-                best, blend = found, trial
-    return blend
-
-
-def pool(level: LevelOne) -> Weighted:
-    """Options: `trim` (true) drops members that do not pay their way; `max_predict_ms` caps 1,000 rows on a core."""
-    count, rows, width = level.predictions.shape
-    if not rows:
-        raise AutoEnsError("the pool combiner learns from folds or a hold-out, and the plan has neither")
-    level = level.sample(max(MOST_CELLS // width, 750))
-    cap, trim = 1000.0 * level.options.get("max_predict_ms", np.inf), level.options.get("trim", True)
-    allowed = np.arange(count)
-    if level.costs is not None and cap < np.inf:
-        allowed = np.flatnonzero(level.costs <= max(cap, level.costs.min()))
-    problem = problem_of(level if len(allowed) == count else level.of(allowed))
-    found, loss, curvature = problem.solve()
-    if (costs := problem.level.costs) is not None and (trim or cap < np.inf):
-        excess = 0 if (sizes := problem.level.sizes) is None else np.maximum(sizes / 1e6 - FREE_MEGABYTES, 0)
-        price = LEAST_GAIN + BY_CHANCE * (len(found) - 1) + WORTH * loss * (costs / 1000 + excess)
-        found = _trim(found, curvature, price if trim else 1e-9 * price, costs, cap)
-    found = _settle(found, problem.level)
-    if not found.any():  # nothing beats the base rate: keep a trace of whichever comes nearest
-        found[WEIGHTS, np.argmin(problem.expand(found.ravel())[1][-len(allowed) :])] = 1e-3
-    coefficients = np.zeros((len(found), count))
-    coefficients[:, allowed] = found
-    blend = problem.blend(coefficients)
-    return blend if level.metric.served_by_loss or level.metric.of_labels else _polish(blend, level, problem.scale)
+def _tune_on_metric(blend: Blend, level_one: LevelOne, unit: float) -> Blend:
+    """For a metric that the loss does not stand in for."""
+    task, shift = level_one.task, SEARCH_SHIFT * unit
+    is_plain_sum = isinstance(blend, Weighted) and not blend.in_logs
+    if is_plain_sum and np.isinf(level_one.metric.risk(task, np.zeros_like(task.targets))):
+        blend, shift = Weighted(blend.weights / blend.weights.sum()), 0  # a mean keeps the positive numbers it needs
+    heaviest = np.argsort(-blend.weights)[: min(np.count_nonzero(blend.weights), MOST_SEARCHED)]
+    return search_weights(level_one, blend, SEARCH_STEPS, heaviest, shift, LEAST_SEARCH_GAIN)

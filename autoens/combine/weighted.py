@@ -1,20 +1,20 @@
 """A blend that is a weighted sum, of predictions or of their logarithms."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from autoens.core.ensemble import LEAST_PROBABILITY, softmax
+from autoens.core.link import log_of, softmax
 from autoens.core.model import storable
 from autoens.core.rows import Array, Rows
 
+ROOT_SCALE = 3  # so that roots of probabilities vary about as much as their logarithms do
+
 
 def root_of(probabilities: Array) -> Array:
-    """Scaled to vary about as much as their logarithms do."""
-    return 3 * np.sqrt(np.abs(probabilities))
+    """The second term of a blend of three classes or more."""
+    return ROOT_SCALE * np.sqrt(np.abs(probabilities))
 
 
 @storable("weighted")
@@ -23,7 +23,6 @@ class Weighted:
     weights: Array
     intercept: Array | None = None  # per column, added to the sum
     in_logs: bool = False  # sum log probabilities, then normalise
-    floor: float = LEAST_PROBABILITY  # probabilities are raised to this before their logarithm
     least: float | None = None  # a predicted number is raised to this
     bends: Array | None = None  # per candidate, from -1 to 1: the signed share of its weight that goes to `root_of`
 
@@ -32,7 +31,7 @@ class Weighted:
         return self.weights[self.weights != 0]
 
     def combine(self, predictions: Array, rows: Rows) -> Array:
-        terms = np.log(np.maximum(predictions, self.floor)) if self.in_logs else predictions
+        terms = log_of(predictions) if self.in_logs else predictions
         if self.bends is not None:
             bends = self.bends[self.weights != 0, None, None]
             terms = (1 - np.abs(bends)) * terms + bends * root_of(predictions)

@@ -1,7 +1,5 @@
 """Members and their blend: the fitted ensemble, which predicts in bounded memory on all cores."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, is_dataclass
@@ -11,22 +9,14 @@ import numpy as np
 from autoens.core.blend import Blend
 from autoens.core.machine import usable_cores
 from autoens.core.model import Model, storable
+from autoens.core.objective import Objective
 from autoens.core.rows import Array, Rows
 
-LEAST_PROBABILITY = 1e-6
 CHUNK_ROWS = 4096
 CHUNK_CELLS = 4_000_000
 NANOSECONDS_WORTH_A_THREAD = 2e6
-UNKNOWN_COST = 2000.0
-
-
-def softmax(scores: Array) -> Array:
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
-
-
-def log_of(probabilities: Array) -> Array:
-    return np.log(np.maximum(probabilities, LEAST_PROBABILITY))
+UNKNOWN_COST = 2000.0  # nanoseconds for a row, of a model that does not state its own
+FEWEST_THREADED_ROWS, SMALLEST_CHUNK = 64, 32
 
 
 def cost_of(models: Sequence[Model]) -> float:
@@ -44,18 +34,15 @@ def bytes_of(part: object) -> int:
 @storable("member")
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A candidate in the ensemble: its refit, or its fold models averaged (classes in log space)."""
+    """A candidate in the ensemble: its refit, or its fold models averaged."""
 
     name: str
     models: tuple[Model, ...]
 
-    def predict(self, rows: Rows) -> Array:
+    def predict(self, rows: Rows, objective: Objective) -> Array:
         if len(self.models) == 1:
             return self.models[0].predict(rows)
-        each = np.array([model.predict(rows) for model in self.models], np.float64)
-        if each.shape[2] == 1:
-            return each.sum(axis=0) / len(each)
-        return softmax(log_of(each).sum(axis=0) / len(each))
+        return objective.average(np.array([model.predict(rows) for model in self.models], np.float64))
 
 
 @storable("ensemble")
@@ -63,6 +50,7 @@ class Member:
 class Ensemble:
     members: tuple[Member, ...]
     blend: Blend
+    objective: Objective
 
     @property
     def cost(self) -> float:
@@ -73,14 +61,14 @@ class Ensemble:
 
     def level_one(self, rows: Rows) -> Array:
         """Members x rows x width."""
-        return np.array([member.predict(rows) for member in self.members], np.float64)
+        return np.array([member.predict(rows, self.objective) for member in self.members], np.float64)
 
     def by_chunks(self, rows: Rows, predict: Callable[[Rows], Array]) -> Array:
-        size = min(CHUNK_ROWS, max(64, CHUNK_CELLS // max(rows.layout.dense_width, 1)))
+        size = min(CHUNK_ROWS, max(FEWEST_THREADED_ROWS, CHUNK_CELLS // max(rows.layout.dense_width, 1)))
         threads = 1
-        if len(rows) >= 64:
+        if len(rows) >= FEWEST_THREADED_ROWS:
             threads = max(1, min(usable_cores(), int(len(rows) * self.cost / NANOSECONDS_WORTH_A_THREAD)))
-        size = min(size, max(32, -(-len(rows) // threads)))
+        size = min(size, max(SMALLEST_CHUNK, -(-len(rows) // threads)))
         if len(rows) <= size:
             return predict(rows)
         starts = range(0, len(rows), size)

@@ -1,8 +1,7 @@
 """What users are told when something is wrong."""
 
-from __future__ import annotations
-
 import difflib
+import traceback
 from collections.abc import Iterable
 
 
@@ -12,6 +11,31 @@ class AutoEnsError(ValueError):
 
 class AutoEnsWarning(UserWarning):
     """Something went wrong, and the work goes on without it."""
+
+
+class FitError(AutoEnsError):
+    """An exception from another process, as one line and as the traceback that it had there."""
+
+    def __init__(self, cause: str, trace: str = "") -> None:
+        super().__init__(cause)
+        self.trace = trace
+
+
+def describe_failure(error: BaseException) -> tuple[str, str]:
+    """Describe an exception so that it can travel between processes.
+
+    Parameters
+    ----------
+    error : BaseException
+
+    Returns
+    -------
+    cause, trace : str
+        The arguments of a `FitError`. An `AutoEnsError` says all in its message, so it has no trace.
+    """
+    if isinstance(error, AutoEnsError):
+        return one_line(error), getattr(error, "trace", "")
+    return one_line(error), "".join(traceback.format_exception(error))
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> AutoEnsError:

@@ -1,13 +1,11 @@
 """What held-out predictions say about an ensemble, as small tables that hold no rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 from autoens.core.model import storable
 
-Table: TypeAlias = dict[str, Any]  # columns of equal length, by name; empty where it does not apply
+type Columns = dict[str, Any]  # columns of equal length, by name; empty where it does not apply
 
 
 @storable("insights")
@@ -15,17 +13,17 @@ Table: TypeAlias = dict[str, Any]  # columns of equal length, by name; empty whe
 class Insights:
     # column, importance, std_error: the share by which the held-out loss rises when the column is shuffled;
     # for the leading columns, harm and harm_error: how much worse the run's metric gets, as a share if it is an error
-    importances: Table = field(default_factory=dict)
+    importances: Columns = field(default_factory=dict)
     # one column per member: how the members' errors correlate
-    diversity: Table = field(default_factory=dict)
+    diversity: Columns = field(default_factory=dict)
     # learner, candidates, seconds, weight, best_score, change_without: how the score moves without the learner
-    families: Table = field(default_factory=dict)
+    families: Columns = field(default_factory=dict)
     # false_positive_rate, true_positive_rate; for two classes
-    roc: Table = field(default_factory=dict)
+    roc: Columns = field(default_factory=dict)
     # predicted, observed, rows: by band of the second class's probability, of the top probability, or of the number;
     # for numbers also low and high, the 10th and 90th percentiles of what was observed
-    calibration: Table = field(default_factory=dict)
+    calibration: Columns = field(default_factory=dict)
     # actual, predicted (class positions), rows (or their weight): the cells that are not empty
-    confusion: Table = field(default_factory=dict)
+    confusion: Columns = field(default_factory=dict)
     # left, right, rows: a histogram of observed minus predicted
-    residuals: Table = field(default_factory=dict)
+    residuals: Columns = field(default_factory=dict)

@@ -1,7 +1,5 @@
 """How much of the machine this process may use: the container's share, not the host's."""
 
-from __future__ import annotations
-
 import math
 import os
 from functools import cache
@@ -15,7 +13,7 @@ def _limit(*names: str) -> list[float]:
     for name in names:
         try:
             numbers = [float(word) for word in (CGROUP / name).read_text().split()]
-        except (OSError, ValueError):  # absent, or "max"
+        except OSError, ValueError:  # absent, or "max"
             continue
         if numbers and numbers[0] > 0:
             return numbers

@@ -1,20 +1,18 @@
 """The prepared table, and the matrices that learners ask of it. Nothing here has seen the target."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autoens.core.model import storable
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 ONE_HOT_LEVELS = 40
-SOFT_LIMIT = 3.0
+SOFT_LIMIT = 3.0  # spreads from the centre, which scaled numbers approach and never pass
 CHUNK_CELLS = 100_000  # temporary arrays of this size stay in cache
 SAMPLE_CELLS = 100_000
 
@@ -115,8 +113,24 @@ class Rows:
         return np.where(np.isnan(codes), -1, codes).astype(np.int32)
 
     @cached_property
+    def level_places(self) -> Array:
+        """Each code's place in one list that holds, for each category in turn, the unknown and then its levels."""
+        sizes = self.layout.levels + 1
+        return self.codes + (np.cumsum(sizes) - sizes + 1)
+
+    def with_codes(self, codes: Array) -> Rows:
+        """Give the same rows with other codes for the categories. They share the work of scaling the numbers."""
+        values = self.values.copy()
+        values[:, len(self.layout.center) :] = np.where(codes < 0, np.float32(np.nan), codes)
+        recoded = Rows(values, self.layout, self.words, self.source)
+        vars(recoded).update(codes=codes.astype(np.int32), _same_numbers=self)
+        return recoded
+
+    @cached_property
     def scaled(self) -> Array:
         """The numbers, centred, scaled and softly clipped, with 0 where missing; then flags for the gappy ones."""
+        if original := vars(self).get("_same_numbers"):
+            return original.scaled
         layout, width = self.layout, len(self.layout.center)
         scaled = np.empty((len(self), width + len(layout.gappy)), np.float32)
         step = CHUNK_CELLS // max(width, 1) + 1

@@ -1,16 +1,14 @@
 """The records of a run: what listeners are told, and what a saved model remembers."""
 
-from __future__ import annotations
-
 import math
 import time
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
+from autoens.core.budget import Budget
 from autoens.core.model import storable
-from autoens.core.task import TaskKind
 
-Status: TypeAlias = Literal["finished", "pruned", "failed", "unfinished"]
+type Status = Literal["finished", "pruned", "failed", "unfinished"]
 
 
 @dataclass(eq=False)
@@ -30,7 +28,7 @@ class Run:
     @property
     def deadline(self) -> float:
         """When `fit` must have returned, listeners included, by `time.time()`."""
-        return math.inf if self.budget is None else self.started + 1.05 * self.budget + 0.8
+        return Budget(self.budget, self.started).deadline
 
 
 @storable("outcome")
@@ -49,6 +47,7 @@ class Outcome:
     elapsed: float  # since the run started
     ensemble_score: float  # of the latest blend, on the rows that it was fitted to
     cause: str = ""  # why it failed
+    traceback: str = field(default="", metadata={"stored": False})  # of that failure; it can quote rows and paths
 
 
 @storable("summary")
@@ -57,7 +56,7 @@ class Summary:
     """What a run found. It holds no rows."""
 
     name: str
-    task: TaskKind
+    task: str  # the objective's kind
     rows: int
     fingerprint: str
     metric: str

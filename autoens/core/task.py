@@ -1,18 +1,13 @@
 """Rows with their target, weights, groups and time order, kept aligned through every split."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from autoens.core.objective import Objective, Scaling
 from autoens.core.rows import NO_COLUMNS, Array, Rows
-
-TaskKind: TypeAlias = Literal["binary", "multiclass", "regression"]
-TASK_KINDS: tuple[TaskKind, ...] = get_args(TaskKind)
 
 
 def some_of(count: int, size: int, seed: int = 0) -> Array:
@@ -22,39 +17,60 @@ def some_of(count: int, size: int, seed: int = 0) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """Rows, with what is to be predicted of them.
+
+    Parameters
+    ----------
+    rows : Rows
+    y : ndarray of shape (rows,)
+        Positions among the classes (int64), or numbers (float64). A part of a task may lack some classes.
+    objective : Objective
+    weight : ndarray of shape (rows,), optional
+        Positive.
+    groups : ndarray of shape (rows,), optional
+        Integers from 0. The rows of a group are never split.
+    time : ndarray of shape (rows,), optional
+        Integer ranks. Equal ranks are simultaneous.
+    """
+
     rows: Rows
-    y: Array  # class positions (int64), or numbers (float64)
-    n_classes: int = 0  # 0 for regression; a part of a task may lack some classes
-    weight: Array | None = None  # positive float64
-    groups: Array | None = None  # integers from 0; rows of one group are never split
-    time: Array | None = None  # integer ranks; equal ranks are simultaneous
-    labels: tuple[Any, ...] = ()  # the user's name for each class
-    positive: int = 1  # of two classes, the one that one-class metrics and the threshold are about
+    y: Array
+    objective: Objective
+    weight: Array | None = None
+    groups: Array | None = None
+    time: Array | None = None
 
     @classmethod
-    def of_target(cls, y: Array, n_classes: int, weight: Array | None = None) -> Task:
-        """A task with no columns, which is all that a metric needs."""
-        return cls(Rows(np.empty((len(y), 0), np.float32), NO_COLUMNS), y, n_classes, weight)
+    def of_target(cls, y: Array, objective: Objective, weight: Array | None = None) -> Task:
+        """Make a task with no columns, which is all that a metric needs."""
+        return cls(Rows(np.empty((len(y), 0), np.float32), NO_COLUMNS), y, objective, weight)
 
     def without_columns(self) -> Task:
+        """Drop the columns, which makes `take` cheap."""
         return replace(self, rows=Rows(np.empty((len(self), 0), np.float32), NO_COLUMNS))
 
     def __len__(self) -> int:
         return len(self.y)
 
     @property
-    def kind(self) -> TaskKind:
-        return "regression" if not self.n_classes else "binary" if self.n_classes == 2 else "multiclass"
+    def n_classes(self) -> int:
+        """The number of classes, or 0."""
+        return self.objective.n_classes
 
     @property
     def width(self) -> int:
         """The number of columns in a prediction."""
-        return self.n_classes or 1
+        return self.objective.width
+
+    @property
+    def n_scores(self) -> int:
+        """The number of raw scores that a model needs for a row."""
+        return self.objective.n_scores
 
     @cached_property
     def targets(self) -> Array:
         """What a perfect model would predict: one-hot classes, or the numbers as one column."""
-        return np.eye(self.n_classes, dtype=np.float32)[self.y] if self.n_classes else self.y[:, None]
+        return self.objective.targets(self.y)
 
     @cached_property
     def relative_weight(self) -> Array:
@@ -63,27 +79,40 @@ class Task:
 
     @property
     def units(self) -> Array:
-        """A label per row that is shared by the rows that must stay together."""
+        """A label for each row, shared by the rows that must stay together."""
         return np.arange(len(self)) if self.groups is None else self.groups
 
     @cached_property
     def base_rate(self) -> Array:
-        """The prediction that needs no skill: the mean, or each class's share, which is never quite 0."""
-        if not self.n_classes:
-            return np.array([np.average(self.y, weights=self.weight)])
-        counts = np.maximum(np.bincount(self.y, self.relative_weight, self.n_classes), 1e-2)
-        return counts / counts.sum()
+        """The mean of `targets`. A class's share is never quite 0."""
+        return self.objective.base_rate(self)
+
+    @cached_property
+    def scaling(self) -> Scaling:
+        """The units in which a learner should fit these rows."""
+        return self.objective.scaling(self)
+
+    def centred(self, train: Task | None = None) -> Array:
+        """Give the targets for a least-squares fit, as rows x `n_scores`, in the units of `train` or their own."""
+        train = train or self
+        return ((self.targets - train.base_rate) / train.scaling.unit)[:, -self.n_scores :]
+
+    def losses(self, predictions: Array) -> Array:
+        """Give each row's weighted loss."""
+        return self.objective.loss(self.targets, predictions) * self.relative_weight
 
     def take(self, index: Array | slice) -> Task:
+        """Select rows by their positions, a mask or a slice."""
         weight, groups, time = (None if part is None else part[index] for part in (self.weight, self.groups, self.time))
         return replace(self, rows=self.rows.take(index), y=self.y[index], weight=weight, groups=groups, time=time)
 
     def sample(self, size: int, seed: int = 0) -> Task:
-        """At most `size` random rows."""
+        """Select at most `size` random rows."""
         return self if len(self) <= size else self.take(some_of(len(self), size, seed))
 
     @cached_property
     def fingerprint(self) -> str:
+        """A short hash of the data."""
         words = None if self.rows.words is None else self.rows.words.indices
         digest = hashlib.sha256()
         for part in (self.rows.values, words, self.y, self.weight, self.groups, self.time):

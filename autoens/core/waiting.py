@@ -1,20 +1,14 @@
 """Waiting for code that might never return."""
 
-from __future__ import annotations
-
 import math
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
-def by(deadline: float, work: Callable[[], Result]) -> Result:
-    """The work's result, or TimeoutError at the deadline, leaving the work to itself on its own thread."""
-    if math.isinf(deadline):
+def run_within[Result](seconds: float, work: Callable[[], Result]) -> Result:
+    """The work's result, or TimeoutError after these seconds. The work is then left to run on its own thread."""
+    if math.isinf(seconds):
         return work()
     future: Future[Result] = Future()
 
@@ -25,4 +19,4 @@ def by(deadline: float, work: Callable[[], Result]) -> Result:
             future.set_exception(error)
 
     threading.Thread(target=attend, daemon=True).start()
-    return future.result(max(deadline - time.time(), 0))
+    return future.result(max(seconds, 0))

@@ -1,7 +1,5 @@
 """Values, names and counts as a one-line message shows them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

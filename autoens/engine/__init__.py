@@ -1,1 +1,1 @@
-"""Runs fits in parallel against one deadline, and fills the level-one matrix."""
+"""Runs the fits of trials in parallel, on a schedule."""

@@ -1,178 +1,202 @@
-"""The one fit loop: it takes candidates from a source and keeps every worker busy with their fits."""
-
-from __future__ import annotations
+"""The one fit loop: it takes trials from a proposer, keeps every worker busy with their fits, and reports events."""
 
 import math
-import time
-from collections.abc import Callable, Container
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from collections import deque
+from collections.abc import Callable, Container, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple
 
-from autoens.core.errors import one_line
+from autoens.core.errors import describe_failure
 from autoens.core.run import Status
-from autoens.engine.attempt import Attempt
-from autoens.engine.fit import Fit, Order, run_fit
+from autoens.core.schedule import LATE_GRACE, LONGEST_OVERRUN, Schedule
+from autoens.engine.fit import Fit, FitRequest, run_fit
+from autoens.engine.trial import Trial
 from autoens.engine.workers import Usage, Workers
 
 POLL_SECONDS = 0.1
-LOADING_SECONDS = 15  # of a learner's first fit, which imports or compiles its libraries
-LONGEST_OVERRUN = 120  # CPU seconds that the only candidate may take beyond its allowance
-LATE_FIT_SECONDS = 5.0  # a first model that is late anyway is not worth having if it stops at its first step
-LATE_GRACE = 2.0  # seconds after a late run's first fit, in which the candidate's other folds may follow
 
 
-class Source(Protocol):
-    def propose(self, open_attempts: list[Attempt]) -> Attempt | None:
-        """The next candidate, or None if there is none for now."""
+class Proposer:
+    """Decides which trial is next. It reads trials, and never changes one that it has proposed."""
 
-    def hopeless(self, attempt: Attempt) -> bool:
-        """Whether to drop a candidate after its probation."""
-
-    def ended(self, attempt: Attempt) -> None: ...
-
-    @property
-    def ensemble_score(self) -> float:
-        """Of a blend of the candidates so far, or NaN."""
+    def propose(self, open_trials: Sequence[Trial]) -> Trial | None:
+        """Give the next trial, or None if there is none for now."""
+        raise NotImplementedError
 
     @property
     def has_more(self) -> bool:
-        """Whether other candidates could use the core of one that overruns."""
+        """Whether other trials could use the core of one that overruns."""
+        return False
 
+    def should_prune(self, trial: Trial) -> bool:
+        """Say whether to end a trial after its warm-up folds."""
+        return False
 
-@dataclass(frozen=True)
-class Timetable:
-    """Moments by `time.time()`. The defaults set no limit."""
+    def tell(self, trial: Trial) -> None:
+        """Take note of a trial that has ended."""
 
-    end: float = math.inf  # fits are asked to stop
-    cutoff: float = math.inf  # fits are abandoned, if any candidate has finished
-    last_chance: float = math.inf  # fits are abandoned, if any fold has been fitted
-    patience: float = math.inf  # the seconds before a fit that ignores its allowance counts as hung
+    def take_unwanted(self) -> list[Trial]:
+        """Give, once each, the ended trials whose models will not be needed."""
+        return []
 
     @property
-    def left(self) -> float:
-        return self.end - time.time()
+    def ensemble_score(self) -> float:
+        """The score of a blend of the trials so far, or NaN."""
+        return math.nan
+
+
+class FitEnded(NamedTuple):
+    """One fit gave a model."""
+
+    trial: Trial
+    fit: int
+
+
+class TrialEnded(NamedTuple):
+    """A trial has its status."""
+
+    trial: Trial
+    ensemble_score: float
+
+
+class TrialReleased(NamedTuple):
+    """An ended trial's models were freed."""
+
+    trial: Trial
+
+
+type Event = FitEnded | TrialEnded | TrialReleased
 
 
 @dataclass
-class _Flight:
-    attempt: Attempt
-    order: Order
+class _Submitted:
+    trial: Trial
+    fit: int
     began: float = math.inf
 
 
 @dataclass
 class Engine:
+    """Owns the trials from their proposal on."""
+
     workers: Workers
-    source: Source
-    timetable: Timetable
-    on_fit: Callable[[Attempt, int], None] = lambda attempt, fit: None
-    on_end: Callable[[Attempt], object] = lambda attempt: None
-    fault_of: Callable[[Attempt], str] = lambda attempt: ""  # why a whole candidate cannot be used
+    proposer: Proposer
+    schedule: Schedule
+    fault_of: Callable[[Trial], str] = lambda trial: ""  # why a trial with all its fits cannot be used
     interrupted: Callable[[], bool] = lambda: False
     deferred: Container[str] = ()  # the learners that first load or compile their libraries
-    attempts: list[Attempt] = field(default_factory=list)
-    _open: list[Attempt] = field(default_factory=list)
-    _flights: dict[Future[Fit], _Flight] = field(default_factory=dict)
+    trials: list[Trial] = field(default_factory=list)  # in the order proposed
     late: bool = False  # whether the last chance passed with nothing to show, so that the run had to go on
-    _any_finished: bool = False
-    _latest: float = -math.inf
+    _open: list[Trial] = field(default_factory=list)
+    _submitted: dict[Future[Fit], _Submitted] = field(default_factory=dict)
+    _events: deque[Event] = field(default_factory=deque)
+    _have_model: bool = False
+    _end_of_grace: float = -math.inf
 
-    def run(self) -> None:
-        while not self.interrupted() and self._launch() and not self._out_of_time():
-            done, _ = wait(self._flights, POLL_SECONDS, FIRST_COMPLETED)
-            for future in [future for future in self._flights if future in done]:
-                self._land(future)
+    def run(self) -> Iterator[Event]:
+        """Run until the trials or the time are used up."""
+        while not self.interrupted() and self._submit() and not self._out_of_time():
+            done = self.schedule.clock.wait(self._submitted, POLL_SECONDS)
+            for future in [future for future in self._submitted if future in done]:
+                self._collect(future)
             self._abort_hung()
-        for attempt in list(self._open):
-            self._end(attempt, "unfinished", "interrupted" if self.interrupted() else "time ran out")
+            yield from self._report()
+        for trial in list(self._open):
+            self._end(trial, "unfinished", "interrupted" if self.interrupted() else "time ran out")
+        yield from self._report()
+
+    def _report(self) -> Iterator[Event]:
+        while self._events:
+            yield self._events.popleft()
+        for trial in self.proposer.take_unwanted():
+            trial.release()
+            yield TrialReleased(trial)
 
     def _out_of_time(self) -> bool:
-        now = time.time()
-        if self._any_finished:
-            return now > self.timetable.cutoff
-        if now <= self.timetable.last_chance:
+        now = self.schedule.clock.now()
+        if self._have_model:
+            return now > self.schedule.cutoff
+        if now <= self.schedule.last_chance:
             return False
-        if not any(attempt.fits and not attempt.cause for attempt in self._open):
-            self.late, self._latest = True, now + LATE_GRACE
-        return now > self._latest
+        if not any(trial.fits and not trial.cause for trial in self._open):
+            self.late, self._end_of_grace = True, now + LATE_GRACE
+        return now > self._end_of_grace
 
-    def _launch(self) -> bool:
-        """Fill every slot, with one more waiting so that no worker waits for the driver. Is any fit in flight?"""
-        while len(self._flights) <= self.workers.slots:
-            attempt = next((attempt for attempt in self._open if attempt.next_fit() is not None), None)
-            if attempt is not None:
-                order = self._order(attempt)
-                attempt.ordered.add(order.fit)
-                self._flights[self.workers.submit(run_fit, order)] = _Flight(attempt, order)
-            elif (attempt := self.source.propose(self._open)) is not None:
-                self.attempts.append(attempt)
-                self._open.append(attempt)
-                self._review(attempt)  # a resumed one may be whole already
+    def _submit(self) -> bool:
+        """Fill every slot, with one more fit waiting so that no worker waits for the driver. Is any fit under way?"""
+        while len(self._submitted) <= self.workers.slots:
+            ready = ((trial, fit) for trial in self._open if (fit := trial.next_fit()) is not None)
+            if found := next(ready, None):
+                self._submit_fit(*found)
+            elif trial := self.proposer.propose(self._open):
+                self.trials.append(trial)
+                self._open.append(trial)
+                self._review(trial)  # a resumed one may be whole already
             else:
                 break
-        return bool(self._flights)
+        return bool(self._submitted)
 
-    def _order(self, attempt: Attempt) -> Order:
-        fit, plan, timetable = attempt.next_fit(), attempt.plan, self.timetable
-        assert fit is not None
-        # A candidate counts only with all its fits, so each leaves time for those after it.
+    def _submit_fit(self, trial: Trial, fit: int) -> None:
+        plan = trial.plan
         waves = math.ceil(max(plan.n_folds - fit, 0) / self.workers.slots) + plan.refit
-        seconds = min(attempt.allowance, max(timetable.left / waves, 0.05))
-        # Even the first model must be told to stop while there is still time to hand it in.
-        until = timetable.end if self._any_finished else (timetable.end + timetable.last_chance) / 2
-        chosen = attempt.chosen() if fit == plan.n_folds else {}
-        return Order(attempt.candidate, fit, seconds, until, chosen, 0.0 if self._any_finished else LATE_FIT_SECONDS)
+        limit = self.schedule.limit(trial.allowance, waves, self._have_model)
+        request = FitRequest(trial.candidate, fit, *limit, chosen=trial.chosen() if fit == plan.n_folds else {})
+        trial.requested.add(fit)
+        self._submitted[self.workers.submit(run_fit, request)] = _Submitted(trial, fit)
 
-    def _land(self, future: Future[Fit]) -> None:
-        if (flight := self._flights.pop(future, None)) is None:
+    def _collect(self, future: Future[Fit]) -> None:
+        if (submitted := self._submitted.pop(future, None)) is None:
             return
+        trial = submitted.trial
         try:
-            flight.attempt.fits[flight.order.fit] = future.result()
+            trial.fits[submitted.fit] = future.result()
         except Exception as error:
             # Its other fits will most likely raise too, and waiting for that is cheaper than new processes.
-            flight.attempt.cause = flight.attempt.cause or one_line(error)
+            if not trial.cause:
+                trial.cause, trial.traceback = describe_failure(error)
         else:
-            self.on_fit(flight.attempt, flight.order.fit)
-        self._review(flight.attempt)
+            self._events.append(FitEnded(trial, submitted.fit))
+        self._review(trial)
 
-    def _review(self, attempt: Attempt) -> None:
-        if attempt.cause:
-            if all(flight.attempt is not attempt for flight in self._flights.values()):
-                self._end(attempt, "failed")
-        elif len(attempt.fits) == attempt.plan.n_fits:
-            attempt.cause = self.fault_of(attempt)
-            self._any_finished |= not attempt.cause
-            self._end(attempt, "finished")
-        elif attempt.probation and len(attempt.fits) >= attempt.probation:
-            attempt.probation = 0
-            if self.source.hopeless(attempt):
-                self._end(attempt, "pruned")
+    def _review(self, trial: Trial) -> None:
+        if trial.cause:
+            if all(submitted.trial is not trial for submitted in self._submitted.values()):
+                self._end(trial, "failed")
+        elif len(trial.fits) == trial.plan.n_fits:
+            trial.cause = self.fault_of(trial)
+            self._have_model |= not trial.cause
+            self._end(trial, "finished")
+        elif trial.warmup_folds and len(trial.fits) >= trial.warmup_folds:
+            trial.warmup_folds = 0
+            if self.proposer.should_prune(trial):
+                self._end(trial, "pruned")
 
     def _abort_hung(self) -> None:
-        for future, flight in list(self._flights.items()):
-            attempt, usage = flight.attempt, self._usage(future, flight)
-            loading = LOADING_SECONDS * (attempt.candidate.learner in self.deferred)
-            allowed = max(self.timetable.patience, 1.5 * attempt.allowance + 1) + loading
-            if self.source.has_more or len(self._open) > 1:
+        for future, submitted in list(self._submitted.items()):
+            trial, usage = submitted.trial, self._usage(future, submitted)
+            allowed = self.schedule.hung_after(trial.allowance, trial.candidate.learner in self.deferred)
+            if self.proposer.has_more or len(self._open) > 1:
                 hung = sum(usage) > allowed
             else:  # the only hope of a model is kept for as long as it works
                 hung = self.late and (usage.idle_seconds > allowed or usage.cpu_seconds > allowed + LONGEST_OVERRUN)
-            if hung and attempt.status is None:
-                attempt.hung = True
+            if hung and trial.status is None:
+                trial.hung = True
                 what = "was idle" if usage.idle_seconds > usage.cpu_seconds else "was still running"
-                self._end(attempt, "failed", f"a fit {what} after {sum(usage):.0f} s")
+                self._end(trial, "failed", f"a fit {what} after {sum(usage):.0f} s")
 
-    def _usage(self, future: Future[Fit], flight: _Flight) -> Usage:
+    def _usage(self, future: Future[Fit], submitted: _Submitted) -> Usage:
         if hasattr(self.workers, "usage"):
             return self.workers.usage(future)
-        flight.began = min(flight.began, time.time()) if future.running() else math.inf  # a lost fit starts over
-        return Usage(max(time.time() - flight.began, 0), 0.0)
+        now = self.schedule.clock.now()
+        submitted.began = min(submitted.began, now) if future.running() else math.inf  # a lost fit starts over
+        return Usage(max(now - submitted.began, 0), 0.0)
 
-    def _end(self, attempt: Attempt, status: Status, cause: str = "") -> None:
-        attempt.status, attempt.cause = ("failed", attempt.cause) if attempt.cause else (status, cause)
-        self._open.remove(attempt)
-        for future in [future for future, flight in reversed(self._flights.items()) if flight.attempt is attempt]:
-            del self._flights[future]
+    def _end(self, trial: Trial, status: Status, cause: str = "") -> None:
+        trial.status, trial.cause = ("failed", trial.cause) if trial.cause else (status, cause)
+        self._open.remove(trial)
+        for future in [future for future, own in reversed(self._submitted.items()) if own.trial is trial]:
+            del self._submitted[future]
             self.workers.abort(future)
-        self.on_end(attempt)
+        self.proposer.tell(trial)
+        self._events.append(TrialEnded(trial, self.proposer.ensemble_score))

@@ -1,7 +1,5 @@
 """This machine's cores as workers. A fit that hangs, crashes or exhausts memory costs only its own process."""
 
-from __future__ import annotations
-
 import contextlib
 import pickle
 import queue
@@ -25,8 +23,11 @@ from autoens.engine.process import WorkerLost, WorkerProcess, any_idle, search_p
 from autoens.engine.worker import write_shared
 from autoens.engine.workers import Usage
 
+WATCH_SECONDS = 0.05
+USABLE_MEMORY_SHARE = 0.9
+RETRIED_BELOW = 0.6  # of the memory: a fit this small would have room if fewer ran at once
 WORKER_BYTES = 350e6  # an interpreter with its libraries and a modest fit
-QUICK_SECONDS = 0.15
+QUICK_SECONDS = 0.15  # less work than this is done sooner than workers could start
 QUICK_SECONDS_IF_STARTED = 0.02  # workers left idle by an earlier fit cost little to use
 
 
@@ -48,7 +49,7 @@ class _Slot(threading.Thread):
         self.pool, self.worker = pool, WorkerProcess.acquire()
         self.future: Future[Any] | None = None
         self.shared: bytes | None = None
-        self.verdict: str | None = None  # why the watchman killed the worker
+        self.kill_reason: str | None = None  # why the pool killed the worker
         self.retired = False
         self.usage = Usage(0.0, 0.0)  # of the present call
         self._looked: tuple[object, float, float] = (None, 0.0, 0.0)  # the call, the time and the CPU seconds
@@ -72,8 +73,8 @@ class _Slot(threading.Thread):
                     if self.retired:
                         self.pool.calls.put(call)
                     else:
-                        future.set_exception(AutoEnsError(self.verdict) if self.verdict else error)
-                self.future = self.verdict = None
+                        future.set_exception(AutoEnsError(self.kill_reason) if self.kill_reason else error)
+                self.future = self.kill_reason = None
         self.worker.retire()
 
     def _call(self, payload: bytes) -> Any:
@@ -127,15 +128,15 @@ class LocalWorkers:
 
     def _watch(self) -> None:
         """Kill the largest fit before the system does. If it would fit alone, retry it with fewer at once."""
-        while not self.closed.wait(0.05):
+        while not self.closed.wait(WATCH_SECONDS):
             held = {slot: slot.worker.memory() for slot in self._slots if slot.future}
             for slot in held:
                 slot.look()
-            room = 0.9 * self.memory - psutil.Process().memory_info().rss
+            room = USABLE_MEMORY_SHARE * self.memory - psutil.Process().memory_info().rss
             if held and sum(held.values()) > room:
                 largest = max(held, key=held.__getitem__)
-                largest.retired = self.slots > 1 and held[largest] < 0.6 * room
-                largest.verdict = f"it ran out of memory at {held[largest] / 1e9:.1f} GB"
+                largest.retired = self.slots > 1 and held[largest] < RETRIED_BELOW * room
+                largest.kill_reason = f"it ran out of memory at {held[largest] / 1e9:.1f} GB"
                 largest.worker.kill()
 
     def close(self) -> None:
@@ -147,7 +148,7 @@ class LocalWorkers:
             if (future := slot.future) and not future.done():
                 slot.worker.kill()
         for slot in self._slots:
-            slot.join(0.05)
+            slot.join(WATCH_SECONDS)
         for path in self._scratch:
             with contextlib.suppress(OSError):
                 path.unlink()

@@ -1,7 +1,5 @@
 """The driver's handle on one worker process. Idle ones are kept briefly, so that the next fit starts at once."""
 
-from __future__ import annotations
-
 import atexit
 import contextlib
 import os
@@ -13,8 +11,8 @@ from typing import Any
 
 import psutil
 
-from autoens.core.errors import AutoEnsError
-from autoens.engine.worker import receive, send
+from autoens.core.errors import AutoEnsError, FitError
+from autoens.core.pipes import receive, send
 
 IDLE_SECONDS = 10
 THREAD_SWITCHES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
@@ -60,11 +58,11 @@ class WorkerProcess:
         try:
             send(self.child.stdin, payload)
             succeeded, result = pickle.loads(receive(self.child.stdout))
-        except (EOFError, OSError, ValueError):
+        except EOFError, OSError, ValueError:
             self.kill()
             raise WorkerLost(f"its process died with status {self.child.returncode}") from None
         if not succeeded:
-            raise AutoEnsError(result)
+            raise FitError(*result)
         return result
 
     def memory(self) -> int:

@@ -3,8 +3,6 @@
 It is started afresh and never forked, so it needs no `__main__` guard and inherits no threads or locks.
 """
 
-from __future__ import annotations
-
 import gc
 import mmap
 import os
@@ -17,23 +15,10 @@ from typing import IO, Any
 
 import cloudpickle
 
-from autoens.core.errors import one_line
+from autoens.core.errors import describe_failure
+from autoens.core.pipes import receive, send
 
 ALIGNMENT = 64
-
-
-def send(stream: IO[bytes], payload: bytes) -> None:
-    stream.write(len(payload).to_bytes(8, "little"))
-    stream.write(payload)
-    stream.flush()
-
-
-def receive(stream: IO[bytes]) -> bytes:
-    size = int.from_bytes(stream.read(8), "little")
-    payload = stream.read(size)
-    if not size or len(payload) < size:
-        raise EOFError
-    return payload
 
 
 def write_shared(value: Any, stream: IO[bytes]) -> tuple[bytes, list[tuple[int, int]]]:
@@ -86,7 +71,7 @@ def main() -> None:
                 result = action(shared, *arguments)
             answer = cloudpickle.dumps((True, result), protocol=5)
         except Exception as error:
-            answer = pickle.dumps((False, one_line(error)))
+            answer = pickle.dumps((False, describe_failure(error)))
         send(answers, answer)
         result = answer = None  # type: ignore[assignment]
         gc.collect(1)  # a fit's large arrays may be held in cycles

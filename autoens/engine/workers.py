@@ -1,7 +1,5 @@
 """Where fits run. The engine knows only this interface, so a cluster is one more plugin."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol

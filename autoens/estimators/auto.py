@@ -1,7 +1,5 @@
 """The automatic run as a scikit-learn estimator."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -25,6 +23,8 @@ class _AutoEns(EnsembleEstimator):
         cluster: Any = None,
         random_state: Any = 0,
         tracking: bool = True,
+        *,
+        objective: str | None = None,
     ) -> None:
         self.time_budget = time_budget
         self.metric = metric
@@ -36,10 +36,11 @@ class _AutoEns(EnsembleEstimator):
         self.cluster = cluster
         self.random_state = random_state
         self.tracking = tracking
+        self.objective = objective
 
     def _settings(self) -> Settings:
         recipe = load_recipe(self.recipe)
-        return Settings(
+        settings = Settings(
             recipe=recipe,
             recipe_name=Path(self.recipe).stem if isinstance(self.recipe, str | PathLike) else "recipe",
             metric=self.metric,
@@ -49,7 +50,8 @@ class _AutoEns(EnsembleEstimator):
             cluster=self.cluster,
             seed=seed_of(self.random_state) or recipe.seed or 0,
             tracking=self.tracking,
-        ).with_learners(self.learners)
+        )
+        return settings.with_learners(self.learners).with_objective(self.objective)
 
 
 class AutoEnsClassifier(Classifier, _AutoEns):
@@ -67,11 +69,12 @@ class AutoEnsClassifier(Classifier, _AutoEns):
         cluster: Any = None,
         random_state: Any = 0,
         tracking: bool = True,
+        *,
+        objective: str | None = None,
         pos_label: Any = None,
     ) -> None:
-        super().__init__(
-            time_budget, metric, recipe, learners, cv, column_kinds, n_jobs, cluster, random_state, tracking
-        )
+        common = (time_budget, metric, recipe, learners, cv, column_kinds, n_jobs, cluster, random_state, tracking)
+        super().__init__(*common, objective=objective)
         self.pos_label = pos_label
 
 

@@ -1,7 +1,5 @@
 """Breiman's pruned bagging as scikit-learn estimators. docs/methods.md lists their arguments."""
 
-from __future__ import annotations
-
 import numbers
 from typing import Any
 

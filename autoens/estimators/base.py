@@ -1,9 +1,8 @@
 """What every estimator shares: it turns its arguments into Settings, and its Predictor does the rest."""
 
-from __future__ import annotations
-
 import numbers
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -14,15 +13,18 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from autoens import pipeline
 from autoens.core.errors import AutoEnsWarning
 from autoens.core.rows import Array
+from autoens.core.run import Outcome
 from autoens.engine.process import dismiss_idle
-from autoens.metrics import scorers_label
-from autoens.parts import fit_lazy_frame
+from autoens.parts.fitting import lazy_source
 from autoens.parts.source import is_lazy
+from autoens.pipeline import fitting
+from autoens.pipeline.fitting import Result
 from autoens.pipeline.settings import Settings
+from autoens.pipeline.sources import InMemory, Source
 from autoens.predictor import Predictor
+from autoens.scoring.choose import scorers_label
 from autoens.table.prepare import prepare
 
 FORWARDED = (
@@ -47,12 +49,10 @@ class EnsembleEstimator(BaseEstimator):
     def _settings(self) -> Settings:
         raise NotImplementedError
 
-    def _keep(self, result: pipeline.Result) -> None:
+    def _keep(self, result: Result) -> None:
         """Set the fitted attributes."""
         self.predictor_ = result.predictor
         self.run_id_ = result.run.tracking_id
-        if result.predictor.classes_ is not None:
-            self.classes_ = result.predictor.classes_
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         """Rows pair by position. After Ctrl-C the best ensemble so far is kept, and the interrupt goes on its way."""
@@ -60,17 +60,13 @@ class EnsembleEstimator(BaseEstimator):
         label = getattr(self, "pos_label", None)
         given["positive"] = scorers_label(getattr(self, "metric", None)) if label is None else label
         settings = replace(self._settings(), data_name=str(getattr(y, "name", None) or self._task))
-        if is_lazy(X):
-            result = fit_lazy_frame(X, y, sample_weight, settings, given)
-        else:
-            result = pipeline.fit(lambda source: prepare(X, y, weight=sample_weight, source=source, **given), settings)
+        source: Source = InMemory(lambda source: prepare(X, y, weight=sample_weight, source=source, **given))
+        result = fitting.fit(lazy_source(X, y, sample_weight, settings, given) if is_lazy(X) else source, settings)
         self._keep(result)
         for note in result.warnings:
             warnings.warn(note, AutoEnsWarning, stacklevel=2)
-        outcomes = result.predictor.summary.outcomes
-        worked = {outcome.learner for outcome in outcomes if outcome.status != "failed"}
-        for learner, cause in {one.learner: one.cause for one in outcomes if one.learner not in worked}.items():
-            warnings.warn(f"the learner {learner} failed: {cause}", AutoEnsWarning, stacklevel=2)
+        for failure in self._failures(result.predictor.summary.outcomes):
+            warnings.warn(failure.strip(), AutoEnsWarning, stacklevel=2)
         names = result.predictor.schema.names
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
@@ -80,6 +76,12 @@ class EnsembleEstimator(BaseEstimator):
             dismiss_idle()
             raise KeyboardInterrupt
         return self
+
+    def _failures(self, outcomes: Sequence[Outcome]) -> list[str]:
+        """A search is expected to lose some trials, so only a learner that lost all of them is reported."""
+        worked = {outcome.learner for outcome in outcomes if outcome.status != "failed"}
+        last = {outcome.learner: outcome for outcome in outcomes if outcome.learner not in worked}
+        return [f"the learner {name} failed: {one.cause}\n{one.traceback}" for name, one in last.items()]
 
     def _fitted(self) -> Predictor:
         check_is_fitted(self)
@@ -119,6 +121,10 @@ class EnsembleEstimator(BaseEstimator):
 
 class Classifier(ClassifierMixin, EnsembleEstimator):
     _task = "classification"
+
+    def _keep(self, result: Result) -> None:
+        super()._keep(result)
+        self.classes_ = result.predictor.classes_
 
     def predict_proba(self, X: Any) -> Array:
         return self._fitted().predict_proba(X)

@@ -1,7 +1,5 @@
 """Blending and voting as scikit-learn estimators. docs/methods.md lists their arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`autoens compare` from Python."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -13,9 +11,9 @@ from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.estimators.auto import AutoEnsRegressor
 from autoens.estimators.base import EnsembleEstimator, seed_of
 from autoens.estimators.explicit import Explicit
-from autoens.metrics import scorers_label
 from autoens.pipeline.comparison import Comparison, compare_recipes
 from autoens.pipeline.settings import Settings
+from autoens.scoring.choose import scorers_label
 from autoens.table.prepare import prepare
 
 
@@ -58,7 +56,7 @@ def compare(
 
     settings = {name: settings_of(recipe) for name, recipe in named.items()}
     task = task or next((recipe._task for recipe in named.values() if isinstance(recipe, EnsembleEstimator)), None)
-    source = any(learner.wants_source for own in settings.values() for _, learner in own.learners())
+    source = any(own.wants_source for own in settings.values())
     kinds = [own for recipe in named.values() if (own := getattr(recipe, "column_kinds", None))] or [None]
     if any(own != kinds[0] for own in kinds):
         raise AutoEnsError("the recipes share one reading of the table, so their column_kinds must agree")

@@ -1,21 +1,20 @@
 """What the estimators of one named method share: their arguments become a recipe."""
 
-from __future__ import annotations
-
 import inspect
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from autoens import pipeline
 from autoens.adapters import is_frozen
-from autoens.core.errors import AutoEnsError, AutoEnsWarning
+from autoens.core.errors import AutoEnsError
+from autoens.core.run import Outcome
 from autoens.estimators.base import EnsembleEstimator, seed_of
 from autoens.pipeline.settings import Settings
 from autoens.recipe import Recipe, load_recipe, validated
 from autoens.registry import registry
+
+SQUARED_ERRORS = {"regression": "mse", "classification": "brier"}
 
 
 class Explicit(EnsembleEstimator):
@@ -25,7 +24,7 @@ class Explicit(EnsembleEstimator):
     tracking: bool
 
     def _settings_for(self, learners: Any, tables: dict[str, Any], **more: Any) -> Settings:
-        usual = load_recipe(self._recipe).learners if learners is None else ["linear"]
+        usual = load_recipe(self._recipe).learners if learners is None else ["replaced below"]
         recipe = validated(Recipe, {"learners": usual, **tables})
         common: dict[str, Any] = {"jobs": self.n_jobs, "seed": seed_of(self.random_state), "tracking": self.tracking}
         return Settings(recipe, self._recipe, self._task, assess=False, **common, **more).with_learners(learners)
@@ -40,11 +39,9 @@ class Explicit(EnsembleEstimator):
             if is_frozen(model) and hasattr(model, "classes_") and not np.array_equal(model.classes_, np.unique(y)):
                 raise AutoEnsError(f"a fitted model has the classes {model.classes_}, but y has {np.unique(y)}")
 
-    def _keep(self, result: pipeline.Result) -> None:
-        super()._keep(result)
-        for outcome in result.predictor.summary.outcomes:
-            if outcome.status == "failed":
-                warnings.warn(f"{outcome.name} failed and was left out: {outcome.cause}", AutoEnsWarning, stacklevel=4)
+    def _failures(self, outcomes: Sequence[Outcome]) -> list[str]:
+        failed = [outcome for outcome in outcomes if outcome.status == "failed"]
+        return [f"{one.name} failed and was left out: {one.cause}\n{one.traceback}" for one in failed]
 
 
 def _flattened(item: Any) -> Iterator[Any]:
@@ -74,7 +71,7 @@ def is_loss(method: Any) -> bool:
 def metric_for(method: Any, metric: Any, task: str) -> Any:
     """A loss may give one value for all rows, or one for each."""
     if not is_loss(method):
-        return metric or ("mse" if task == "regression" else "brier")
+        return metric or SQUARED_ERRORS[task]
 
     def loss(truth: Any, prediction: Any, sample_weight: Any = None) -> Any:
         found = method(truth, prediction)

@@ -1,23 +1,23 @@
 """AVGM and SAVGM as scikit-learn estimators. docs/methods.md lists their arguments."""
 
-from __future__ import annotations
-
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from autoens import pipeline
 from autoens.adapters import Foreign
 from autoens.core.errors import AutoEnsWarning
 from autoens.estimators.base import Classifier, Regressor
 from autoens.estimators.explicit import Explicit, plain
 from autoens.models.linear import Linear
+from autoens.pipeline.fitting import Result
 from autoens.pipeline.settings import Settings
 
 
 class _AverageMixture(Explicit):
     _recipe = "avgm"
+    _usual: ClassVar[Any]
+    _scores: ClassVar[int | slice]  # the rows of `coef_`, shaped as scikit-learn shapes them
 
     def __init__(
         self,
@@ -36,22 +36,20 @@ class _AverageMixture(Explicit):
         self.tracking = tracking
 
     def _settings(self) -> Settings:
-        usual = LinearRegression() if self._task == "regression" else LogisticRegression(max_iter=1000)
         plan = {"folds": 0, "subsets": plain(self.shards), "subsample": plain(self.subsample)}
-        learner = usual if self.estimator is None else self.estimator
+        learner = self._usual if self.estimator is None else self.estimator
         return self._settings_for([learner], {"plan": plan, "combiner": {"method": "mixture"}})
 
-    def _keep(self, result: pipeline.Result) -> None:
+    def _keep(self, result: Result) -> None:
         super()._keep(result)
         model = result.predictor.ensemble.members[0].models[0]
         if isinstance(model, Foreign):
             self.coef_, self.intercept_ = model.estimator.coef_, model.estimator.intercept_
         elif isinstance(model, Linear):
-            scores = 0 if self._task == "regression" else slice(None)
-            self.coef_, self.intercept_ = model.weights.T[scores], model.bias[scores]
+            self.coef_, self.intercept_ = model.weights.T[self._scores], model.bias[self._scores]
         else:
             return
-        rows, columns = result.training.plan.sizes.min(), self.coef_.shape[-1]
+        rows, columns = result.setup.plan.sizes.min(), self.coef_.shape[-1]
         if rows <= columns:
             part = "shard" if self.subsample is None else "subsample"
             warnings.warn(
@@ -64,6 +62,10 @@ class _AverageMixture(Explicit):
 class AverageMixtureClassifier(Classifier, _AverageMixture):
     """The mean of a logistic model's parameters over shards; with `subsample`, less its estimated bias."""
 
+    _usual, _scores = LogisticRegression(max_iter=1000), slice(None)
+
 
 class AverageMixtureRegressor(Regressor, _AverageMixture):
     """The mean of a linear model's parameters over shards; with `subsample`, less its estimated bias."""
+
+    _usual, _scores = LinearRegression(), 0

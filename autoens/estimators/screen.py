@@ -1,7 +1,5 @@
 """The screeners of R's SuperLearner, as the first step of a pipeline, so that each fold chooses its own columns."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np

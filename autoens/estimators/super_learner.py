@@ -1,7 +1,5 @@
 """The Super Learner and Subsemble as scikit-learn estimators. docs/methods.md lists their arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -9,18 +7,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from autoens import pipeline
 from autoens.combine.blends import Clipped, Layer, as_columns
-from autoens.combine.risks import cv_risks
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 from autoens.estimators.base import Classifier, Regressor
 from autoens.estimators.explicit import Explicit, combiner_table, metric_for, plain
+from autoens.pipeline.fitting import Result
 from autoens.pipeline.settings import Settings
 
 
-def _predicted_rows(result: pipeline.Result) -> Array:
-    return result.training.plan.predicted[~np.isnan(result.conclusion.attempts[0].held_out[:, 0])]
+def _predicted_rows(result: Result) -> Array:
+    return result.setup.plan.predicted[~np.isnan(result.conclusion.trials[0].held_out[:, 0])]
 
 
 class _CrossValidated(Explicit):
@@ -34,12 +31,15 @@ class _CrossValidated(Explicit):
             self.oof_.index = pd.Index(np.flatnonzero(np.asarray(sample_weight, float))[self.oof_.index])
         return self
 
-    def _keep(self, result: pipeline.Result) -> None:
+    def _keep(self, result: Result) -> None:
         super()._keep(result)
-        level, blend = result.conclusion.level, result.conclusion.blend
+        level_one, blend = result.conclusion.level_one, result.conclusion.blend
         if isinstance(blend, Clipped):
-            level, blend = replace(level, predictions=level.predictions.clip(blend.low, blend.high)), blend.blend
-        names = pd.Index([attempt.name for attempt in result.conclusion.attempts])
+            level_one, blend = (
+                replace(level_one, predictions=level_one.predictions.clip(blend.low, blend.high)),
+                blend.blend,
+            )
+        names = pd.Index([trial.name for trial in result.conclusion.trials])
         self.metalearner_ = getattr(blend.models[0], "estimator", None) if isinstance(blend, Layer) else None
         weights, intercept = blend.weights, getattr(blend, "intercept", None)
         if np.size(getattr(self.metalearner_, "coef_", ())) == len(names):
@@ -47,12 +47,12 @@ class _CrossValidated(Explicit):
         intercept = np.ravel(0.0 if intercept is None else intercept)
         self.intercept_ = float(intercept[-1]) if len(intercept) <= 2 else intercept
         self.weights_ = pd.Series(weights, names, name="weight")
-        self.cv_risk_ = pd.Series(cv_risks(level, result.training.settings.combiner().name), names, name="risk")
+        self.cv_risk_ = pd.Series(result.setup.settings.combiner().risks(level_one), names, name="risk")
         self.discrete_ = names[self.cv_risk_.to_numpy().argmin()]
         if len(every := [outcome.name for outcome in result.predictor.summary.outcomes]) > len(names):
             self.weights_, self.cv_risk_ = self.weights_.reindex(every, fill_value=0), self.cv_risk_.reindex(every)
-        columns = pd.MultiIndex.from_product([names, self.classes_]) if level.task.n_classes > 2 else names
-        self.oof_ = pd.DataFrame(as_columns(level.predictions), _predicted_rows(result), columns)
+        columns = pd.MultiIndex.from_product([names, self.classes_]) if level_one.task.n_scores > 1 else names
+        self.oof_ = pd.DataFrame(as_columns(level_one.predictions), _predicted_rows(result), columns)
 
 
 class _SuperLearner(_CrossValidated):

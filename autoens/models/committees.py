@@ -1,7 +1,5 @@
 """Trees with something more than their sum: a median, or what bagging found out along the way."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Compiled pieces that the predictors share. Each row's result is the same alone as in any batch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

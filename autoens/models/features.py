@@ -1,7 +1,5 @@
 """Trees on derived features: arithmetic of columns, and what is known about combinations of values."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar

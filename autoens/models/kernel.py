@@ -1,23 +1,21 @@
 """Kernel machines: weighted similarities to stored centres, in a learned metric."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numba import njit
 
+from autoens.core.link import Link, linked
 from autoens.core.model import storable
 from autoens.core.rows import Array, Rows
 from autoens.models.compiled import affine, compiled, require
-from autoens.models.link import Link, linked
 from autoens.models.network import Embedding, embed
 
 # Of the distance d: exp(-d), (1 + d) exp(-d), exp(-d^2), and exp(-d) of the city-block distance.
-Shape: TypeAlias = Literal["laplace", "matern", "gaussian", "manhattan"]
-SHAPES: tuple[Shape, ...] = get_args(Shape)
+type Shape = Literal["laplace", "matern", "gaussian", "manhattan"]
+SHAPES: tuple[Shape, ...] = get_args(Shape.__value__)
 LAPLACE, MATERN, GAUSSIAN, MANHATTAN = range(4)
 F: Any = np.float32
 

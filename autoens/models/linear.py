@@ -1,15 +1,13 @@
 """Linear models, and the plain models and wrappers that need only NumPy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
 from autoens.core.ensemble import cost_of
+from autoens.core.link import Link, linked
 from autoens.core.model import Model, storable
 from autoens.core.rows import Array, Rows
-from autoens.models.link import Link, linked
 
 
 @storable("linear")

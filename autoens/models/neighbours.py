@@ -1,7 +1,5 @@
 """Nearest neighbours among stored rows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

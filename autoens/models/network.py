@@ -1,16 +1,14 @@
 """Feed-forward networks whose inputs include learned embeddings of numbers and categories."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from autoens.core.link import Link, linked
 from autoens.core.model import storable
 from autoens.core.rows import Array, Rows
 from autoens.models.compiled import affine, compiled, require
-from autoens.models.link import Link, linked
 
 
 @compiled

@@ -4,8 +4,6 @@ A few rows walk from the root. A batch uses QuickScorer's idea (Lucchese et al. 
 block of rows at once, a row that goes right loses the leaves on the left, and its first surviving leaf is the exit.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sums of decision trees: every booster and forest, whichever library grew it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from autoens.core.link import Link, linked
 from autoens.core.model import storable
 from autoens.core.rows import Array, Rows
 from autoens.models.compiled import require
-from autoens.models.link import Link, linked
 from autoens.models.tree_scoring import MOST_MASKED_LEAVES, leaf_spans, score_by_masks, score_by_walking
 
 FEWEST_MASKED_ROWS = 8

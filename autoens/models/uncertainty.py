@@ -1,7 +1,5 @@
 """Conformal intervals and sets, from the held-out scores that were kept at fit time."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -40,22 +38,24 @@ class Conformal:
     difficulty: Difficulty | None = None
     never_negative: bool = False  # of the target, and so of the bounds
 
-    def _bound(self, level: float) -> float:
-        if not 0 < level < 1:
-            raise AutoEnsError(f"the level must lie between 0 and 1, such as 0.9, not {level}")
-        rank = math.ceil((self.count + 1) * level - 1e-9)
+    def _bound(self, coverage: float) -> float:
+        if not 0 < coverage < 1:
+            raise AutoEnsError(f"the level must lie between 0 and 1, such as 0.9, not {coverage}")
+        rank = math.ceil((self.count + 1) * coverage - 1e-9)
         if rank > self.count:
             most = math.floor(1000 * self.count / (self.count + 1)) / 1000
-            raise AutoEnsError(f"{self.count} held-out rows or groups support a level of at most {most}, not {level}")
+            raise AutoEnsError(
+                f"{self.count} held-out rows or groups support a level of at most {most}, not {coverage}"
+            )
         return float(self.quantiles[math.ceil((rank - 1) / max(self.count - 1, 1) * (len(self.quantiles) - 1) - 1e-9)])
 
-    def intervals(self, rows: Rows, predicted: Array, level: float) -> Array:
-        reach = self._bound(level) * (self.difficulty.of(rows, predicted) if self.difficulty else 1)
+    def intervals(self, rows: Rows, predicted: Array, coverage: float) -> Array:
+        reach = self._bound(coverage) * (self.difficulty.of(rows, predicted) if self.difficulty else 1)
         lower = np.maximum(predicted - reach, np.minimum(predicted, 0)) if self.never_negative else predicted - reach
         return np.column_stack([lower, predicted + reach])
 
-    def sets(self, probabilities: Array, level: float) -> Array:
-        return class_scores(probabilities) <= self._bound(level)
+    def sets(self, probabilities: Array, coverage: float) -> Array:
+        return class_scores(probabilities) <= self._bound(coverage)
 
 
 def class_scores(probabilities: Array) -> Array:

@@ -1,7 +1,5 @@
 """Loads the compiled predictors, or compiles them the first time, so that a first prediction is as quick as any."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from autoens.core.rows import Rows

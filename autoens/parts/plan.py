@@ -1,7 +1,5 @@
 """A plan whose training rows stay in their files until a worker needs them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,8 +34,7 @@ class Encoding:
     def task(self, frame: pd.DataFrame, ledger: Ledger | None = None) -> Task:
         """The rows that have a target and some weight. `ledger` gets the account of all."""
         table, target, ledger = self.table, self.target, ledger or Ledger()
-        task = None if target.labels else "regression"
-        y, used = read_labels(frame[table.target], task, NO_CLUES, ledger.column(target.name))
+        y, used = read_labels(frame[table.target], target.objective.reads, NO_CLUES, ledger.column(target.name))
         ledger.rows += len(frame)
         ledger.leave_out(f"with no value for {quoted(target.name)}", (~used).sum())
         weight = None
@@ -49,12 +46,14 @@ class Encoding:
         rows = self.schema.encode(frame if used.all() else frame[used], self.source, ledger)
         weight = None if weight is None else weight[used]
         y = target.encode(y[used])
-        return Task(rows, y, len(target.labels), weight, labels=target.labels, positive=target.positive)
+        return Task(rows, y, target.objective, weight)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ShardPlan(Plan):
     """Its task is only the hold-out, which every shard's model predicts and none learns from."""
+
+    reads_shards = True
 
     encoding: Encoding
     shards: list[Shard]

@@ -1,11 +1,8 @@
 """From a survey of the parts to a schema, a hold-out and shards."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,17 +10,16 @@ import pandas as pd
 from autoens.core.errors import AutoEnsError
 from autoens.core.wording import quoted
 from autoens.engine.workers import Workers
-from autoens.parts.pacing import PacedMenu
 from autoens.parts.plan import Encoding, ShardPlan
 from autoens.parts.shards import deal, shards_needed
 from autoens.parts.source import PartedTable
 from autoens.parts.survey import Census, Draw, on_workers, sample, take_census
-from autoens.pipeline import Planned
 from autoens.pipeline.planning import check_plan
 from autoens.pipeline.settings import Settings
+from autoens.pipeline.sources import with_objective
+from autoens.plans.plan import Plan
 from autoens.plans.splits import Split
 from autoens.recipe import Recipe
-from autoens.search.menu import Menu
 from autoens.table.encoding.encoders import Date, Number
 from autoens.table.encoding.schema import Schema
 from autoens.table.ledger import Ledger
@@ -31,7 +27,7 @@ from autoens.table.prepare import Prepared
 from autoens.table.target import Target
 from autoens.table.values import is_text, plain
 
-Prepare: TypeAlias = Callable[[pd.DataFrame, bool], Prepared]
+type Prepare = Callable[[pd.DataFrame, bool], Prepared]
 
 FEWEST_ROWS = 500
 HELD_SHARE = 0.1
@@ -39,7 +35,20 @@ FEWEST_SAMPLED, MOST_SAMPLED, MOST_HELD = 2000, 100_000, 50_000
 SAMPLE_CELLS, LEVEL_ONE_CELLS = 3_000_000, 10_000_000
 
 
-def plan_in_parts(table: PartedTable, prepare: Prepare, settings: Settings, workers: Workers, source: bool) -> Planned:
+@dataclass(frozen=True)
+class InParts:
+    """A `Source` whose rows stay in their parts."""
+
+    table: PartedTable
+    prepare: Prepare  # given a sample of the rows, and whether any learner wants the caller's own values
+
+    def load(self, settings: Settings, workers: Workers) -> tuple[Prepared, Plan]:
+        """See `Source.load`."""
+        return _load(self.table, self.prepare, settings, workers)
+
+
+def _load(table: PartedTable, prepare: Prepare, settings: Settings, workers: Workers) -> tuple[Prepared, Plan]:
+    source = settings.wants_source
     workers.share(table)
     census, spec, seed = take_census(table, workers), settings.recipe.plan, settings.seed
     if census.total < FEWEST_ROWS:
@@ -49,7 +58,7 @@ def plan_in_parts(table: PartedTable, prepare: Prepare, settings: Settings, work
 
     # Categories come from other rows than the hold-out's, so that it meets as many unknown ones as new rows will.
     specimen = sample(table, Draw(seed, max(held, 1 - sampled), 1), workers)
-    prepared = prepare(_with_every_label(specimen, table, census), source)
+    prepared = with_objective(prepare(_with_every_label(specimen, table, census), source), settings)
     encoding = Encoding(table, prepared.schema, prepared.target, source)
 
     n_shards, n_candidates = _count_shards(settings.recipe, census.total * table.width)
@@ -74,8 +83,7 @@ def plan_in_parts(table: PartedTable, prepare: Prepare, settings: Settings, work
     ledger.remarks = [note, *prepared.ledger.remarks]
     ledger.guesses = [*table.guesses, *prepared.ledger.guesses]
     prepared = replace(prepared, task=holdout, ledger=ledger, kept=None, rows_elsewhere=ledger.rows_used - len(holdout))
-    paced = settings.budget and not settings.averages_parameters  # a hurried linear model would skip rows
-    return Planned(prepared, plan, PacedMenu if paced else Menu)
+    return prepared, plan
 
 
 def _account(encoding: Encoding, specimen: pd.DataFrame, census: Census, workers: Workers) -> Ledger:

@@ -4,8 +4,6 @@ A part may hold one month or one class, so it cannot serve as a shard. Parts for
 to end, and a team's rows are dealt to its shards by lot. A shard reads only its own team's parts.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from itertools import pairwise

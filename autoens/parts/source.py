@@ -1,11 +1,9 @@
 """A table as parts that any worker can read for itself, a bounded batch at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -19,7 +17,7 @@ from autoens.table.reading.parquet import ParquetPart, parquet_parts
 from autoens.table.reading.read import as_frame
 from autoens.table.target import choose_target
 
-Choice: TypeAlias = Callable[[int], Array]  # given a batch's count of rows, the positions to keep
+type Choice = Callable[[int], Array]  # given a batch's count of rows, the positions to keep
 TARGET, WEIGHT = "<target>", "<weight>"
 
 

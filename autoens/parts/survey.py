@@ -1,11 +1,9 @@
 """Two passes over the parts that tell the driver all it learns of their rows: counts, then two bounded samples."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +13,6 @@ from autoens.core.rows import Array
 from autoens.engine.workers import Workers
 from autoens.parts.source import PartedTable
 from autoens.table.limits import MAX_CLASSES
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,5 +84,7 @@ def _gather(table: PartedTable, order: tuple[Draw, int]) -> list[pd.DataFrame]:
     return list(draw.frames(table, part))
 
 
-def on_workers(workers: Workers, function: Callable[[PartedTable, Any], Result], each: Iterable[Any]) -> list[Result]:
+def on_workers[Result](
+    workers: Workers, function: Callable[[PartedTable, Any], Result], each: Iterable[Any]
+) -> list[Result]:
     return [call.result() for call in [workers.submit(function, argument) for argument in each]]

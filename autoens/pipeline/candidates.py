@@ -1,11 +1,8 @@
 """The candidates of a recipe that has no search."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 
-from autoens.combine.mixture import shard_params
 from autoens.core.errors import AutoEnsError
 from autoens.core.learner import Learner
 from autoens.engine.fit import Candidate
@@ -26,27 +23,14 @@ def candidates_of(pairs: list[tuple[LearnerSpec, Learner]], plan: Plan, settings
         candidates.append(replace(candidate, exact=settings.recipe.exact_params(spec)))
     if plan.subsets is None:
         return candidates
-    if settings.averages_parameters:
-        return _on_shards(candidates[0], pairs[0][1], plan)
+    subsets = range(len(plan.sizes))
     if settings.recipe.plan.mode == "crossprod":
-        return [_on_subset(candidate, subset) for candidate in candidates for subset in range(plan.n_subsets)]
+        return [_on_subset(candidate, subset, plan) for candidate in candidates for subset in subsets]
     if plan.n_subsets % len(candidates) and plan.partition is None:
         raise AutoEnsError(f"{len(candidates)} learners cannot be dealt out evenly to {plan.n_subsets} subsets")
-    return [_on_subset(candidates[subset % len(candidates)], subset) for subset in range(plan.n_subsets)]
+    return [_on_subset(candidates[subset % len(candidates)], subset, plan) for subset in subsets]
 
 
-def _on_subset(candidate: Candidate, subset: int) -> Candidate:
-    return replace(candidate, name=f"{candidate.name}_s{subset}", subset=subset)
-
-
-def _on_shards(candidate: Candidate, learner: Learner, plan: Plan) -> list[Candidate]:
-    """One per shard, then one per subsample."""
-    return [
-        replace(
-            candidate,
-            name=f"{candidate.name}_s{part % plan.n_subsets}" + "_subsample" * (part >= plan.n_subsets),
-            params=shard_params(learner, candidate.params, float(size / plan.n_rows)),
-            subset=part,
-        )
-        for part, size in enumerate(plan.sizes)
-    ]
+def _on_subset(candidate: Candidate, subset: int, plan: Plan) -> Candidate:
+    suffix = f"_s{subset % plan.n_subsets}" + "_subsample" * (subset >= plan.n_subsets)
+    return replace(candidate, name=candidate.name + suffix, subset=subset)

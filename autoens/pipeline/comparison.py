@@ -1,7 +1,5 @@
 """Whole recipes, searches and combiners included, run inside the same outer folds."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -10,24 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autoens import pipeline
 from autoens.assess.score import decided, jackknife, learn_threshold, margin, score_with_interval
-from autoens.combine.risks import cv_risks
 from autoens.core.errors import AutoEnsError
+from autoens.core.metric import Metric
 from autoens.core.rows import Array
 from autoens.core.run import Run
 from autoens.core.task import Task
 from autoens.core.wording import scored
-from autoens.metrics import Metric, resolve_metric
-from autoens.pipeline.candidates import candidates_of
+from autoens.pipeline.fitting import Result, fit
 from autoens.pipeline.listeners import Listeners
 from autoens.pipeline.planning import sound_plan
 from autoens.pipeline.settings import Settings
+from autoens.pipeline.sources import InMemory, with_copies_together, with_objective
 from autoens.plans.choose import choose_plan
 from autoens.plans.plan import Plan
 from autoens.plans.splits import among
 from autoens.predictor import Predictor
 from autoens.recipe import PlanSpec
+from autoens.scoring.choose import resolve_metric
 from autoens.table.prepare import Prepared
 
 OUTER_FOLDS = 5
@@ -58,7 +56,7 @@ class _Entry:
 
 
 @dataclass
-class _Trial:
+class _Contender:
     """One recipe's way through the outer folds."""
 
     name: str
@@ -72,18 +70,15 @@ class _Trial:
         settings, recipe = self.settings, self.settings.recipe.to_toml()
         name = f"{settings.data_name} {self.name} compared"
         run = Run(name, self.name, recipe, None, settings.seed, settings.tracking)
-        listeners, tracked = Listeners(run, ()), None
-        try:
+        with Listeners(run, ()) as listeners:
             for train, valid in outer.first:
                 last = self._fold(_part(prepared, train), outer.task.take(valid))
-            tracked = self._with_outer_score(last, outer, metric)
-        finally:
-            listeners.run_finished(tracked)
+            listeners.predictor = self._with_outer_score(last, outer, metric)
         self.run_id = run.tracking_id
 
     def _fold(self, seen: Prepared, unseen: Task) -> Predictor:
         started = time.time()
-        result = pipeline.fit(lambda _: seen, replace(self.settings, tracking=False, assess=False))
+        result = fit(InMemory(lambda _: seen), replace(self.settings, tracking=False, assess=False))
         predictor = result.predictor
         if predictor.summary.interrupted:
             raise KeyboardInterrupt
@@ -97,22 +92,24 @@ class _Trial:
             self._add_library(result, unseen, seconds)
         return predictor
 
-    def _add_library(self, result: pipeline.Result, unseen: Task, seconds: float) -> None:
+    def _add_library(self, result: Result, unseen: Task, seconds: float) -> None:
         """Each learner gets a threshold of its own, or the ensemble's would pass for a gain from combining."""
-        attempts, level = result.conclusion.attempts, result.conclusion.level
+        trials, level_one = result.conclusion.trials, result.conclusion.level_one
         each = [
-            decided(attempt.member().predict(unseen.rows), learn_threshold(level.task, held_out, level.metric))
-            for attempt, held_out in zip(attempts, level.predictions, strict=True)
+            decided(
+                trial.member().predict(unseen.rows, level_one.task.objective),
+                learn_threshold(level_one.task, held_out, level_one.metric),
+            )
+            for trial, held_out in zip(trials, level_one.predictions, strict=True)
         ]
-        self._add(f"{self.name}/discrete", each[cv_risks(level, self.settings.combiner().name).argmin()], seconds)
-        for attempt, own in zip(attempts, each, strict=True):
-            self._add(f"{self.name}/{attempt.name}", own, attempt.seconds)
-        self.weights[-1] = {attempt.name: 0.0 for attempt in attempts} | self.weights[-1]
+        self._add(f"{self.name}/discrete", each[self.settings.combiner().risks(level_one).argmin()], seconds)
+        for trial, own in zip(trials, each, strict=True):
+            self._add(f"{self.name}/{trial.name}", own, trial.seconds)
+        self.weights[-1] = {trial.name: 0.0 for trial in trials} | self.weights[-1]
 
-    def _note_losses(self, result: pipeline.Result) -> None:
-        training = result.training
-        outcomes = {outcome.name: outcome for outcome in training.outcomes.values()}
-        for candidate in candidates_of(training.pairs, training.plan, training.settings):
+    def _note_losses(self, result: Result) -> None:
+        outcomes = {outcome.name: outcome for outcome in result.predictor.summary.outcomes}
+        for candidate in result.setup.candidates:
             if (outcome := outcomes.get(candidate.name)) is None or outcome.status != "finished":
                 self.lost.setdefault(candidate.name, []).append(outcome.cause if outcome else "time ran out")
 
@@ -147,8 +144,8 @@ class _Trial:
         return replace(last, summary=summary)
 
 
-def _is_super_learner(result: pipeline.Result) -> bool:
-    settings, plan = result.training.settings, result.training.plan
+def _is_super_learner(result: Result) -> bool:
+    settings, plan = result.setup.settings, result.setup.plan
     learns_weights = "held-out rows" in settings.combiner().needs
     return learns_weights and settings.recipe.search is None and plan.subsets is None and plan.holdout is None
 
@@ -173,20 +170,20 @@ def compare_recipes(
     announce: Callable[[str], object] = id,
 ) -> Comparison:
     """`announce` hears each recipe's name as it starts. All recipes are checked before any is fitted."""
-    task = pipeline.with_copies_together(prepared, cv)
-    judge = resolve_metric(metric, task, prepared.target.classes)
+    task = with_copies_together(prepared, cv)
+    judge = resolve_metric(metric, task)
     outer = choose_plan(task, PlanSpec(folds=OUTER_FOLDS), among(cv, prepared.kept), np.inf, seed)
-    trials = [_Trial(name, replace(own, metric=own.metric or metric)) for name, own in recipes.items()]
+    contenders = [_Contender(name, replace(own, metric=own.metric or metric)) for name, own in recipes.items()]
     smallest = _part(prepared, min((split.train for split in outer.first), key=len))
-    for trial in trials:
+    for contender in contenders:
         try:
-            sound_plan(smallest.task, smallest, trial.settings, np.inf)
+            sound_plan(with_objective(smallest, contender.settings).task, smallest, contender.settings, np.inf)
         except AutoEnsError as error:
-            raise AutoEnsError(f"recipe {trial.name}: {error}") from error
-    trials, notes = _run_all(trials, prepared, outer, judge, announce)
+            raise AutoEnsError(f"recipe {contender.name}: {error}") from error
+    contenders, notes = _run_all(contenders, prepared, outer, judge, announce)
     rows = np.concatenate([split.valid for split in outer.first])
-    table, predictions = _tabulate(trials, outer, judge)
-    weights = {trial.name: pd.DataFrame(trial.weights).fillna(0.0) for trial in trials}
+    table, predictions = _tabulate(contenders, outer, judge)
+    weights = {contender.name: pd.DataFrame(contender.weights).fillna(0.0) for contender in contenders}
     rows = rows if prepared.kept is None else prepared.kept[rows]
     return Comparison(
         judge.name, outer.description, table, rows, predictions, weights, tuple(notes), judge.class_named(task)
@@ -194,32 +191,34 @@ def compare_recipes(
 
 
 def _run_all(
-    trials: list[_Trial], prepared: Prepared, outer: Plan, metric: Metric, announce: Callable[[str], object]
-) -> tuple[list[_Trial], list[str]]:
+    contenders: list[_Contender], prepared: Prepared, outer: Plan, metric: Metric, announce: Callable[[str], object]
+) -> tuple[list[_Contender], list[str]]:
     """Those that gave a model in every fold, and notes. One that fails does not cost the others' work."""
     finished, notes = [], []
-    for trial in trials:
-        announce(trial.name)
+    for contender in contenders:
+        announce(contender.name)
         try:
-            trial.run(prepared, outer, metric)
+            contender.run(prepared, outer, metric)
         except AutoEnsError as error:
-            notes.append(f"recipe {trial.name} failed in outer fold {len(trial.weights) + 1}: {error}")
+            notes.append(f"recipe {contender.name} failed in outer fold {len(contender.weights) + 1}: {error}")
         else:
-            finished.append(trial)
-            notes += trial.notes()
+            finished.append(contender)
+            notes += contender.notes()
     if not finished:
         raise AutoEnsError("; ".join(notes))
     return finished, notes
 
 
-def _tabulate(trials: list[_Trial], outer: Plan, metric: Metric) -> tuple[pd.DataFrame, dict[str, Array]]:
+def _tabulate(contenders: list[_Contender], outer: Plan, metric: Metric) -> tuple[pd.DataFrame, dict[str, Array]]:
     task, bare = _predicted(outer), outer.task.without_columns()
-    trials = sorted(trials, key=lambda trial: metric.risk(task, np.concatenate(trial.entries[trial.name].by_fold)))
-    best = np.concatenate(trials[0].entries[trials[0].name].by_fold)
+    contenders = sorted(
+        contenders, key=lambda contender: metric.risk(task, np.concatenate(contender.entries[contender.name].by_fold))
+    )
+    best = np.concatenate(contenders[0].entries[contenders[0].name].by_fold)
     best_score, best_left_out = metric(task, best), jackknife(task, metric, best)
     lines, predictions = {}, {}
-    for trial in trials:
-        for name, entry in trial.entries.items():
+    for contender in contenders:
+        for name, entry in contender.entries.items():
             if len(entry.by_fold) < outer.n_folds:  # a learner that failed in some fold
                 continue
             predictions[name] = own = np.concatenate(entry.by_fold)
@@ -239,6 +238,6 @@ def _tabulate(trials: list[_Trial], outer: Plan, metric: Metric) -> tuple[pd.Dat
                 "fold_min": folds.min(),
                 "fold_max": folds.max(),
                 "seconds": entry.seconds,
-                "run_id": trial.run_id,
+                "run_id": contender.run_id,
             }
     return pd.DataFrame.from_dict(lines, orient="index").rename_axis("recipe"), predictions

@@ -1,7 +1,5 @@
 """Turns the first Ctrl-C into a request, so that it cannot land halfway through a step and lose the model."""
 
-from __future__ import annotations
-
 import signal
 import threading
 from collections.abc import Iterator

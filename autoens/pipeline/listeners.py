@@ -1,7 +1,5 @@
 """Tells the plugins about a run, in a way that none of them can break or delay."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import queue
@@ -9,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import pluggy
 
@@ -48,8 +46,11 @@ class _Listener(threading.Thread):
 
 
 class Listeners:
+    """The plugins that listen to a run. Leaving the context tells them that it ended, with `predictor` if set."""
+
     def __init__(self, run: Run, extra: Iterable[Any]) -> None:
         self.run = run
+        self.predictor: Predictor | None = None
         own = pluggy.PluginManager("autoens")
         own.add_hookspecs(hooks)
         for listener in extra:
@@ -71,8 +72,11 @@ class Listeners:
     def fit_finished(self, outcome: Outcome) -> None:
         self._tell("autoens_fit_finished", outcome=outcome)
 
-    def run_finished(self, predictor: Predictor | None) -> None:
-        self._tell("autoens_run_finished", predictor=predictor)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._tell("autoens_run_finished", predictor=self.predictor)
         for listener in self._listeners:
             left = self.run.deadline + GRACE_SECONDS - time.time()
             listener.join(None if math.isinf(left) else max(left, 0.01))

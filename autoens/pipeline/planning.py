@@ -1,8 +1,7 @@
 """The plan of a run, and every reason to refuse it that can be known before the first fit."""
 
-from __future__ import annotations
-
 import numbers
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,43 +28,35 @@ def sound_plan(task: Task, prepared: Prepared, settings: Settings, core_seconds:
         labels = settings.subsets if prepared.kept is None else settings.subsets[prepared.kept]
         plan = with_given_subsets(plan, labels, prepared.task.groups)
     check_plan(plan, settings)
-    return plan
+    # Students are scored on a fold that all members must share.
+    return replace(plan, repeatable=False) if recipe.distil else plan
 
 
 def check_plan(plan: Plan, settings: Settings) -> None:
-    _check_mixture(plan, settings)
+    if settings.recipe.search and not plan.n_folds:
+        raise AutoEnsError("a search needs folds or a hold-out to judge its candidates")
+    if settings.recipe.plan.subsample and plan.subsets is None:
+        raise AutoEnsError("plan.subsample is a share of each subset; set plan.subsets")
     _check_combiner(plan, settings)
     if settings.recipe.distil and (not plan.n_folds or any(one.wants_source for _, one in settings.learners())):
         raise AutoEnsError("distilling needs folds or a hold-out, and learners that are plugins")
 
 
-def _check_mixture(plan: Plan, settings: Settings) -> None:
-    recipe = settings.recipe
-    if not settings.averages_parameters:
-        if recipe.plan.subsample:
-            raise AutoEnsError("plan.subsample applies only to the mixture combiner")
-    elif plan.subsets is None:
-        raise AutoEnsError("the mixture combiner averages over shards; set plan.subsets")
-    elif len(recipe.learners) > 1:
-        raise AutoEnsError(f"parameters can be averaged for one learner only, not for {len(recipe.learners)}")
-    elif recipe.combiner.options:
-        raise AutoEnsError(f"the mixture combiner takes no {', '.join(recipe.combiner.options)}")
-
-
 def _check_combiner(plan: Plan, settings: Settings) -> None:
     task, options = plan.task, settings.recipe.combiner.options
-    combiner, pairs = settings.combiner(task.kind), settings.learners(task.kind)
+    combiner, pairs = settings.combiner(task.objective), settings.learners(task.objective)
+    combiner.check(plan, len(pairs), options)
     count = len(candidates_of(pairs, plan, settings))
     layers = options.get("layers", [])
     if not isinstance(layers, list):
         raise AutoEnsError(f"layers must be a list of lists of learners, not {layers!r}")
     for layer in layers:
-        pairs = layer_settings(layer).learners(task.kind)
+        pairs = layer_settings(layer).learners(task.objective)
     if "learner" in options:
-        layer_settings([options["learner"]]).learners(task.kind)
+        layer_settings([options["learner"]]).learners(task.objective)
     if (layers or "held-out rows" in combiner.needs) and not plan.n_folds:
         raise AutoEnsError(f"the {combiner.name} combiner learns from folds or a hold-out, and the plan has neither")
-    if "fractions" in combiner.needs and not task.n_classes and not 0 <= task.y.min() <= task.y.max() <= 1:
+    if "fractions" in combiner.needs and not 0 <= task.targets.min() <= task.targets.max() <= 1:
         raise AutoEnsError(f"the {combiner.name} combiner needs classes, or a target between 0 and 1")
     if "probabilities" in combiner.needs and task.n_classes:
         _check_probabilities([learner for _, learner in pairs])

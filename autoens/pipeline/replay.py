@@ -1,26 +1,25 @@
 """The recipe that retrains a run's final ensemble without a search."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any
 
-from autoens.engine.attempt import Attempt
-from autoens.metrics import Metric
+from autoens.core.metric import Metric
+from autoens.engine.trial import Trial
 from autoens.pipeline.settings import Settings
 from autoens.recipe import CombinerSpec, LearnerSpec, PlanSpec
 
 
-def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Attempt]) -> str:
+def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Trial]) -> str:
     recipe, plan = settings.recipe, members[0].plan
     changes: dict[str, Any] = {
         "seed": settings.seed,
         "metric": metric.name if isinstance(settings.metric, str) else recipe.metric,
     }
-    if recipe.search is not None or (settings.budget and plan.subsets is None and recipe.combiner.method == "pool"):
+    replay_options = settings.combiner().replay_options
+    if recipe.search is not None or (settings.budget and plan.subsets is None and replay_options is not None):
         split = {"folds": plan.n_folds} if plan.holdout is None else {"holdout": plan.holdout}
-        options = recipe.combiner.options | ({"trim": False} if recipe.combiner.method == "pool" else {})
+        options = recipe.combiner.options | dict(replay_options or {})
         changes |= {
             "description": f"The final ensemble of the run '{settings.data_name} {settings.recipe_name}'",
             "budget": math.inf,
@@ -32,7 +31,7 @@ def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Attempt]
     return recipe.model_copy(update=changes).to_toml()
 
 
-def _pinned(member: Attempt) -> LearnerSpec:
+def _pinned(member: Trial) -> LearnerSpec:
     candidate = member.replayable()
     optional = {name: value for name in ("effort", "rows", "repeat", "params") if (value := getattr(candidate, name))}
     lists = {name: list(value) for name in ("stops", "exact") if (value := getattr(candidate, name))}

@@ -1,24 +1,20 @@
 """All that a caller decides about one fit, checked before any work is done."""
 
-from __future__ import annotations
-
 import math
 import numbers
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from autoens.adapters import from_estimator
-from autoens.combine.mixture import fit_shard
-from autoens.core.blend import Combiner
+from autoens.core.combiner import Combiner
 from autoens.core.errors import AutoEnsError, unknown
-from autoens.core.learner import Learner
+from autoens.core.learner import Learner, supports
 from autoens.core.machine import usable_cores
+from autoens.core.objective import Objective
 from autoens.core.rows import Array
-from autoens.core.task import TaskKind
 from autoens.engine.fit import LOG_TARGET
 from autoens.recipe import LearnerSpec, Recipe, validated
 from autoens.registry import registry
@@ -28,6 +24,8 @@ COMMON_OPTIONS = ("layers", "clip")  # of every combiner; see `autoens.pipeline.
 
 @dataclass(frozen=True)
 class Settings:
+    """A recipe, and how to run it."""
+
     recipe: Recipe
     recipe_name: str
     data_name: str = "table"
@@ -62,8 +60,15 @@ class Settings:
         return max(1, min(usable_cores(), jobs if jobs > 0 else usable_cores() + 1 + jobs))
 
     @property
-    def averages_parameters(self) -> bool:
-        return "parameters" in self.combiner().needs
+    def wants_source(self) -> bool:
+        """Whether any learner reads the caller's own values."""
+        return any(learner.wants_source for _, learner in self.learners())
+
+    def with_objective(self, name: str | None) -> Settings:
+        """Put an objective in place of the recipe's."""
+        if name is None:
+            return self
+        return replace(self, recipe=self.recipe.model_copy(update={"objective": registry().objective(name).name}))
 
     def with_learners(self, given: Sequence[Any] | None) -> Settings:
         """In place of the recipe's: plugin names, recipe entries, Learners, estimators, or (name, estimator) pairs."""
@@ -88,8 +93,8 @@ class Settings:
             self, recipe=self.recipe.model_copy(update={"learners": specs, "search": search}), own_learners=own
         )
 
-    def learners(self, kind: TaskKind | None = None) -> list[tuple[LearnerSpec, Learner]]:
-        """Each of the recipe's entries with its learner; given a task's kind, those that suit it."""
+    def learners(self, objective: Objective | None = None) -> list[tuple[LearnerSpec, Learner]]:
+        """Each of the recipe's entries with its learner; given an objective, those that support it."""
         pairs = [
             (spec, self.own_learners.get(spec.name) or registry().learner(spec.name)) for spec in self.recipe.learners
         ]
@@ -99,24 +104,34 @@ class Settings:
                 name for name in (*spec.params, *(spec.exact or ())) if known and name not in (*known, LOG_TARGET)
             ]:
                 raise unknown(f"{learner.name} parameter", strange[0], known)
-            if kind and kind not in learner.tasks:
-                raise AutoEnsError(f"the learner {learner.name} does not do {kind} tasks")
+        if objective:
+            pairs = _supporting(pairs, objective, may_sit_out=bool(self.recipe.search and self.recipe.search.discover))
         if self.recipe.search and self.recipe.search.discover:
             listed = {learner.name for _, learner in pairs}
-            others = [registry().learners[name] for name in registry().third_party_learners if name not in listed]
-            pairs += [(LearnerSpec(name=other.name), other) for other in others if not kind or kind in other.tasks]
-        if self.averages_parameters:
-            return [(spec, replace(learner, fit=partial(fit_shard, learner))) for spec, learner in pairs]
-        return pairs
+            others = [one for one in registry().third_party_learners if one.name not in listed]
+            others = [one for one in others if not objective or supports(one.tasks, objective)]
+            pairs += [(LearnerSpec(name=other.name), other) for other in others]
+        adapt = self.combiner().adapt
+        return [(spec, adapt(learner)) for spec, learner in pairs]
 
-    def combiner(self, kind: TaskKind | None = None) -> Combiner:
+    def combiner(self, objective: Objective | None = None) -> Combiner:
         combiner = registry().combiner(self.recipe.combiner.method)
         known = ["method", *combiner.options, *COMMON_OPTIONS]
         if strange := [name for name in self.recipe.combiner.options if name not in known]:
             raise unknown(f"field of the {combiner.name} combiner", strange[0], known)
-        if kind and kind not in combiner.tasks:
-            raise AutoEnsError(f"the combiner {combiner.name} does not do {kind} tasks")
+        if objective and not supports(combiner.tasks, objective):
+            raise AutoEnsError(f"the combiner {combiner.name} does not do {objective.kind} tasks")
         return combiner
+
+
+def _supporting(
+    pairs: list[tuple[LearnerSpec, Learner]], objective: Objective, may_sit_out: bool
+) -> list[tuple[LearnerSpec, Learner]]:
+    """A search among all installed learners leaves out those that cannot serve. Any other list must serve whole."""
+    unable = [learner.name for _, learner in pairs if not supports(learner.tasks, objective)]
+    if unable and (len(unable) == len(pairs) or not may_sit_out):
+        raise AutoEnsError(f"the learner {unable[0]} does not do {objective.kind} tasks")
+    return [pair for pair in pairs if pair[1].name not in unable]
 
 
 def _name_of(estimator: Any) -> str:

@@ -1,10 +1,8 @@
 """The record of a finished run."""
 
-from __future__ import annotations
-
 import contextlib
 import platform
-import time
+from collections.abc import Iterator
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
@@ -12,69 +10,72 @@ import numpy as np
 
 from autoens import __version__
 from autoens.assess.score import no_skill
-from autoens.core.run import Summary
-from autoens.metrics import METRICS
-from autoens.pipeline.candidates import candidates_of
+from autoens.core.budget import Budget
+from autoens.core.run import Run, Summary
 from autoens.pipeline.conclusion import Conclusion
 from autoens.pipeline.replay import replay_recipe
-from autoens.pipeline.training import STRICT_FROM_SECONDS, Training
+from autoens.pipeline.setup import Setup
+from autoens.pipeline.trials import Trials
 
-LIBRARIES = ("numpy", "pandas", "scikit-learn", "lightgbm", "xgboost", "xgboost-cpu", "catboost", "numba", "optuna")
+LIBRARIES = ("numpy", "pandas", "scikit-learn", "numba", "optuna")  # learners name their own
 
 
 @cache
-def _versions() -> dict[str, str]:
+def _versions(libraries: tuple[str, ...]) -> dict[str, str]:
     found = {"autoens": __version__, "python": platform.python_version()}
-    for library in LIBRARIES:
+    for library in libraries:
         with contextlib.suppress(PackageNotFoundError):
             found[library] = version(library)
     return found
 
 
-def lateness(training: Training) -> list[str]:
-    """A warning if the run has missed a deadline that it promised."""
-    run = training.run
-    if run.budget is None or not (
-        training.late or (run.budget >= STRICT_FROM_SECONDS and time.time() > run.deadline + 0.2)
-    ):
+def lateness(budget: Budget, first_model_was_late: bool) -> list[str]:
+    """Warn if the run has missed a deadline that it promised."""
+    if not (first_model_was_late or budget.is_overrun):
         return []
-    cause = "no model was ready by then, so it went on to the first" if training.late else "it was short of CPU time"
-    took = f"{time.time() - run.started:.0f} s on a budget of {run.budget:g} s"
+    cause = "it was short of CPU time"
+    if first_model_was_late:
+        cause = "no model was ready by then, so it went on to the first"
+    took = f"{budget.elapsed:.0f} s on a budget of {budget.seconds:g} s"
     return [f"The fit was late, taking {took}: {cause}. A larger budget or an idle machine would give a better model."]
 
 
-def summarise(training: Training, found: Conclusion, notes: list[str]) -> Summary:
-    task, weights = training.plan.task, found.blend.weights
-    if task.weight is not None and (deaf := [name for name, one in training.learners.items() if not one.weighted]):
-        notes = [*notes, f"These learners cannot use sample weights: {', '.join(deaf)}."]
-    if training.plan.subsets is not None:
-        planned = len(candidates_of(training.pairs, training.plan, training.settings))
-        if len(found.attempts) < planned:
-            notes = [*notes, f"Only {len(found.attempts)} of the {planned} models of subsets were finished and used."]
-    if training.metric.name not in METRICS:
-        judged = "labels" if training.metric.of_labels else "probabilities" if task.n_classes else "numbers"
-        better = "higher" if training.metric.higher_is_better else "lower"
-        notes = [*notes, f"The metric {training.metric.name} was taken to judge {judged}, with {better} being better."]
+def _notes_on_settings(setup: Setup, found: Conclusion) -> Iterator[str]:
+    task, metric = setup.plan.task, setup.metric
+    if task.weight is not None and (unable := [name for name, one in setup.learners.items() if not one.weighted]):
+        yield f"These learners cannot use sample weights: {', '.join(unable)}."
+    if setup.plan.subsets is not None and len(found.trials) < len(setup.candidates):
+        yield f"Only {len(found.trials)} of the {len(setup.candidates)} models of subsets were finished and used."
+    if metric.is_custom:
+        judged = "labels" if metric.of_labels else task.objective.predicts
+        better = "higher" if metric.higher_is_better else "lower"
+        yield f"The metric {metric.name} was taken to judge {judged}, with {better} being better."
+
+
+def summarise(run: Run, setup: Setup, trials: Trials, found: Conclusion, notes: list[str]) -> Summary:
+    """Make the record that the saved model keeps."""
+    plan, metric, weights = setup.plan, setup.metric, found.blend.weights
     shares = weights[weights != 0] / np.abs(weights).sum()
+    libraries = [library for learner in setup.learners.values() for library in learner.libraries]
     return Summary(
-        name=training.run.name,
-        task=task.kind,
-        rows=training.plan.n_rows,
-        fingerprint=task.fingerprint,
-        metric=training.metric.name,
-        higher_is_better=training.metric.higher_is_better,
-        validation=training.plan.description,
+        name=run.name,
+        task=plan.task.objective.kind,
+        rows=plan.n_rows,
+        fingerprint=plan.task.fingerprint,
+        metric=metric.name,
+        higher_is_better=metric.higher_is_better,
+        validation=plan.description,
         score=found.score,
         interval=found.interval,
-        baseline=no_skill(found.level.task, training.metric),
-        outcomes=tuple(training.outcomes.values()),
+        baseline=no_skill(found.level_one.task, metric),
+        outcomes=tuple(trials.outcomes.values()),
         weights={member.name: float(share) for member, share in zip(found.members, shares, strict=True)},
-        recipe=replay_recipe(training.settings, training.metric, found.members),
-        seconds=time.time() - training.run.started,
-        versions=_versions(),
-        notes=(*notes, *found.notes, *found.warnings),
-        interrupted=training.run.interrupted,
-        positive=training.metric.class_named(task),
-        weighted=task.weight is not None,
-        sampled_rows=found.assessed_rows if 0 < found.assessed_rows < len(training.plan.predicted) else None,
+        recipe=replay_recipe(setup.settings, metric, found.members),
+        seconds=setup.budget.elapsed,
+        versions=_versions((*LIBRARIES, *libraries)),
+        notes=(*notes, *_notes_on_settings(setup, found)),
+        interrupted=run.interrupted,
+        positive=metric.class_named(plan.task),
+        weighted=plan.task.weight is not None,
+        sampled_rows=found.assessed_rows if 0 < found.assessed_rows < len(plan.predicted) else None,
     )

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
     from autoens.recipe import PlanSpec
 
 SECONDS_PER_CELL = 6e-7  # of one core, for a decent booster
+CELLS_OF_OVERHEAD = 8  # for each row
+FITS_FOR_FOLDS, FITS_FOR_REFIT = 45, 10  # the budget must afford this many fits of the whole table
+USUAL_FOLDS, FEWEST_FOLDS, MOST_FOLDS = 5, 3, 8
+SMALL_TABLE_ROWS = 2_500
+LARGEST_HOLDOUT = 0.15
 FEWEST_ROWS_FOR_HOLDOUT = 20_000
 HOLDOUT_ROWS = 30_000
 FEWEST_HELD_OUT = 4  # rows in a fold, whose quarters choose each other's stopping points
@@ -24,22 +29,19 @@ FEWEST_HELD_OUT = 4  # rows in a fold, whose quarters choose each other's stoppi
 
 def seconds_per_row(task: Task) -> float:
     """A rough cost of learning from one row."""
-    return SECONDS_PER_CELL * (task.rows.values.shape[1] + 8) * math.sqrt(max(task.n_classes, 2) / 2)
+    return SECONDS_PER_CELL * (task.rows.values.shape[1] + CELLS_OF_OVERHEAD) * math.sqrt(max(task.width, 2) / 2)
 
 
 def advised_folds(task: Task) -> int:
     """By effective sample size, after Phillips, van der Laan, Lee and Gruber (2023)."""
-    size = len(task) if task.groups is None else len(np.unique(task.groups))
-    if task.n_classes:
-        counts = np.bincount(task.y)
-        size = min(size, 5 * int(counts[counts > 0].min()))
+    size = task.objective.effective_size(task)
     bands = ((30, size), (500, 20), (5_000, 10), (10_000, 5))
     return next((count for below, count in bands if size < below), 2)
 
 
 def usual_folds(rows: int) -> int:
     """For the same time, more folds than these gain nothing over repeating these."""
-    return 5 if rows >= 2_500 else min(max(rows // FEWEST_HELD_OUT, 3), 8)
+    return USUAL_FOLDS if rows >= SMALL_TABLE_ROWS else min(max(rows // FEWEST_HELD_OUT, FEWEST_FOLDS), MOST_FOLDS)
 
 
 def choose_plan(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: int) -> Plan:
@@ -61,9 +63,10 @@ def _validation(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: 
     if count == 0 and cv is None:
         return Plan(task, [], "none", True, seed)
     affordable_fits = core_seconds / (len(task) * seconds_per_row(task))
-    if count == "auto" and share is None and len(task) >= FEWEST_ROWS_FOR_HOLDOUT and affordable_fits < 45:
-        share = round(min(0.15, HOLDOUT_ROWS / len(task)), 4)
-        refit = refit or (spec.refit is None and affordable_fits >= 10)
+    too_large = len(task) >= FEWEST_ROWS_FOR_HOLDOUT and affordable_fits < FITS_FOR_FOLDS
+    if count == "auto" and share is None and too_large:
+        share = round(min(LARGEST_HOLDOUT, HOLDOUT_ROWS / len(task)), 4)
+        refit = refit or (spec.refit is None and affordable_fits >= FITS_FOR_REFIT)
     units = len(task) if task.groups is None else len(np.unique(task.groups))
     if share is not None:
         parts, description = splits.holdout(task, share, seed), f"a hold-out of {100 * share:.3g}%"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """Which rows each fit of a candidate learns from, and which it predicts."""
+
+    reads_shards: ClassVar[bool] = False  # whether the rows to learn from are read from files, and are not in `task`
+
     task: Task
     first: list[Split]  # empty where nothing is validated
     description: str
@@ -47,6 +51,22 @@ class Plan:
     @cached_property
     def n_subsets(self) -> int:
         return 1 if self.subsets is None else int(self.subsets.max()) + 1
+
+    @property
+    def has_subsamples(self) -> bool:
+        """Whether each subset also has a subsample."""
+        return self.subsets is not None and len(self.sizes) > self.n_subsets
+
+    @property
+    def held_out_cells(self) -> int:
+        """The size of one candidate's held-out predictions."""
+        return len(self.predicted) * self.task.width
+
+    @cached_property
+    def keeps_single_levels(self) -> Array:
+        """For each category, whether the table gave codes to the levels that occur only once."""
+        counts = (np.bincount(codes + 1) for codes in self.task.rows.codes.T)
+        return np.array([not count[0] or 1 in count[1:] for count in counts], bool)
 
     @cached_property
     def sizes(self) -> Array:

@@ -1,7 +1,5 @@
 """Ways to part a task's rows. None of them splits a group or lets a fit see the future."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -12,7 +10,8 @@ from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.rows import Array
 from autoens.core.task import Task
 
-TARGET_BANDS = 10
+SIZE_BANDS = 32  # groups are also stratified by their size, in powers of two
+LEAST_FIRST_PERIOD = 0.3  # of the rows, which are only learned from
 
 
 class Split(NamedTuple):
@@ -20,24 +19,18 @@ class Split(NamedTuple):
     valid: Array
 
 
-def turns(task: Task, seed: int | tuple[int, ...], within: Array | None = None) -> Array:
-    """Each row's turn when whole groups are dealt out at random, one class or band of the target after another."""
-    if task.n_classes:
-        strata = task.y
-    else:
-        edges = np.quantile(task.y[:: len(task) // 20_000 + 1], np.arange(1, TARGET_BANDS) / TARGET_BANDS)
-        strata = np.searchsorted(edges, task.y)
+def turns(task: Task, seed: int | tuple[int, ...], within: Array | None = None, strata: Array | None = None) -> Array:
+    """Each row's turn when whole groups are dealt out at random, one stratum after another.
+
+    The strata are the objective's, unless they are given. Each label of `within` has strata of its own.
+    """
+    strata = task.objective.strata(task) if strata is None else strata
     if within is not None:
-        strata = strata + within * max(task.n_classes, TARGET_BANDS)
+        strata = strata + within * (strata.max() + 1)
     unit = np.arange(len(task))
     if task.groups is not None:
         _, first, unit = np.unique(task.groups, return_index=True, return_inverse=True)
-        sizes = np.bincount(unit)
-        if task.n_classes == 2 and within is None:  # spread out the groups that hold the rarer class
-            strata = (np.bincount(unit, task.y == task.base_rate.argmin()) > 0).astype(np.int64)
-        else:
-            strata = strata[first]
-        strata = strata * 32 + np.log2(sizes).astype(np.int64)
+        strata = strata[first] * SIZE_BANDS + np.log2(np.bincount(unit)).astype(np.int64)
     shuffled = np.random.default_rng(seed).permutation(len(strata))
     narrow = strata[shuffled].astype(np.min_scalar_type(strata.max()))  # NumPy sorts narrow integers in linear time
     turn = np.empty(len(strata), np.int64)
@@ -61,7 +54,7 @@ def by_labels(fold: Array) -> list[Split]:
 def folds(task: Task, count: int, seed: int | tuple[int, ...], within: Array | None = None) -> list[Split]:
     """V folds; with a time order, each of the later periods is predicted from all before it."""
     if task.time is not None:
-        return _forward(task, np.linspace(max(0.3, 1 / (count + 1)), 1, count + 1)[:-1], seed)
+        return _forward(task, np.linspace(max(LEAST_FIRST_PERIOD, 1 / (count + 1)), 1, count + 1)[:-1], seed)
     return by_labels(turns(task, seed, within) % count)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autoens.core.errors import AutoEnsError
+from autoens.core.objective import quantile_bands
 from autoens.core.rows import Array
 from autoens.core.task import Task
 from autoens.plans import splits
@@ -23,10 +24,9 @@ MOST_TREE_ROWS = 20_000
 
 
 def _turns(task: Task, seed: tuple[int, ...], within: Array | None = None) -> Array:
-    """Periods, or else classes, are dealt out evenly; numbers purely at random, as SAVGM's correction assumes."""
-    if task.time is not None or not task.n_classes:
-        task = replace(task, y=np.zeros(len(task)) if task.time is None else task.time, n_classes=0)
-    return splits.turns(task, seed, within)
+    """Periods are dealt out evenly; with no time order, the objective's strata are."""
+    strata = task.objective.subset_strata(task) if task.time is None else quantile_bands(task.time)
+    return splits.turns(task, seed, within, strata)
 
 
 def random_subsets(task: Task, count: int, seed: int) -> Array:

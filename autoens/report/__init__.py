@@ -1,19 +1,17 @@
 """A model's report as HTML: self-contained, free of scripts, and without a single training row."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 
 from autoens.core.insights import Insights
 from autoens.core.run import Summary
-from autoens.metrics import OF_ONE_CLASS
 from autoens.report import curves, data, members, search
 from autoens.report.blocks import section
 from autoens.report.confusion import confusion
 from autoens.report.markup import Html, tag
 from autoens.report.verdict import verdict
 from autoens.report.wording import duration, short
+from autoens.scoring.metrics import METRICS
 from autoens.table.encoding.schema import Schema
 from autoens.table.target import Target
 
@@ -26,8 +24,9 @@ HEAD = Html(
 
 def render(summary: Summary, insights: Insights, target: Target, schema: Schema, compact: bool) -> str:
     """A whole page, or if `compact` a fragment for a notebook."""
-    if summary.metric in OF_ONE_CLASS and target.positive_label is not None:
-        summary = replace(summary, positive=str(target.positive_label))
+    metric, label = METRICS.get(summary.metric), target.objective.positive_label
+    if metric and metric.of_one_class and label is not None:  # a summary of format 1 or 2 does not name the class
+        summary = replace(summary, positive=str(label))
     return str(_fragment(summary, insights, target, schema) if compact else _page(summary, insights, target, schema))
 
 

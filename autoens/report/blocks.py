@@ -1,7 +1,5 @@
 """The pieces that the report is laid out with."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from autoens.report.markup import NOTHING, Html, joined, tag
@@ -42,7 +40,7 @@ def heat_table(
     corner: str, names: Sequence[str], cells: Iterable[Iterable[tuple[float, str]]], keys: Sequence[str] | None
 ) -> Html:
     """A square of (strength from 0 to 1, text). Where names would not fit above the columns, `keys` stand in."""
-    titles = list(map(in_full, distinct(names, LONGEST_HEADING), names))
+    titles = list(map(in_full, distinct(names, LONGEST_HEADING), names, strict=True))
     head = tag("tr", tag("th", corner), *(tag("th", title, scope="col") for title in keys or titles))
     if keys and keys != titles:
         titles = [joined([tag("span.number", key), title]) for key, title in zip(keys, titles, strict=True)]

@@ -1,7 +1,5 @@
 """Inline SVG. Positions are percentages, so that a chart fits any width while its text keeps its size."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 

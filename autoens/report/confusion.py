@@ -1,12 +1,10 @@
 """Which classes are taken for which: as a square for a few classes, and as a list for many."""
 
-from __future__ import annotations
-
 from string import ascii_uppercase
 
 import numpy as np
 
-from autoens.core.insights import Table
+from autoens.core.insights import Columns
 from autoens.core.rows import Array
 from autoens.core.run import Summary
 from autoens.core.wording import counted
@@ -21,7 +19,7 @@ MOST_MISTAKES = 8
 LONGEST_KEY = 4
 
 
-def confusion(summary: Summary, target: Target, cells: Table) -> Html:
+def confusion(summary: Summary, target: Target, cells: Columns) -> Html:
     if not np.sum(cells.get("rows", ())):
         return NOTHING
     actual, predicted, rows = (np.asarray(cells[name]) for name in ("actual", "predicted", "rows"))
@@ -34,26 +32,26 @@ def confusion(summary: Summary, target: Target, cells: Table) -> Html:
     reading = f"The model picks the right class for {percent(1 - rows[wrong].sum() / rows.sum())} of {whole}"
     if mistakes:
         reading += f", and its commonest mistake is to take {named(mistakes[0][0])} for {named(mistakes[0][1])}"
-    if len(target.labels) <= MOST_IN_A_SQUARE:
+    if target.objective.width <= MOST_IN_A_SQUARE:
         content = _square(target, actual, predicted, rows, shares, noun)
         footnote = "Each line shows what was predicted for the rows of one actual class, and adds up to 100%."
     elif mistakes:
         sizes = [f"{size:,.0f}" if noun else percent(size / rows.sum()) for size in rows[commonest]]
         names = list(dict.fromkeys(name for mistake in mistakes for name in mistake[:2]))
-        shown = dict(zip(names, map(in_full, distinct(names), names), strict=True))
+        shown = dict(zip(names, map(in_full, distinct(names), names, strict=True), strict=True))
         lines = (
             (shown[one], shown[other], size, percent(shares[at]))
             for (one, other, at), size in zip(mistakes, sizes, strict=True)
         )
         content = table(["Actual", "Taken for", capital(f"{noun}s") if noun else "Of all weight", "Of class"], lines)
-        footnote = f"The commonest mistakes among {len(target.labels):,} classes."
+        footnote = f"The commonest mistakes among {target.objective.width:,} classes."
     else:
         content, footnote = NOTHING, ""
     return panel("confusion", "Right and wrong answers", f"{reading}.", content, footnote)
 
 
 def _square(target: Target, actual: Array, predicted: Array, rows: Array, shares: Array, noun: str | None) -> Html:
-    count = len(target.labels)
+    count = target.objective.width
     numbered = count > MOST_NAMED_COLUMNS
     cells: list[list[tuple[float, str]]] = [[(0.0, "" if numbered else percent(0))] * count for _ in range(count)]
     for line, column, weight, share in zip(actual, predicted, rows, shares, strict=True):

@@ -1,14 +1,12 @@
 """Charts of held-out predictions: ROC, calibration and residuals."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from autoens.core.insights import Table
+from autoens.core.insights import Columns
 from autoens.report.blocks import panel
 from autoens.report.charts import Axis, Plot
 from autoens.report.markup import NOTHING, Html
-from autoens.report.wording import class_name, figure, named, percent
+from autoens.report.wording import figure, named, percent
 from autoens.table.target import Target
 
 FALSE_ALARMS = 0.1
@@ -16,11 +14,11 @@ CLOSE, ROUGH = 0.03, 0.08  # mean gaps between a probability and the rate that f
 USUAL_SHARE = 0.8
 
 
-def roc(target: Target, curve: Table) -> Html:
+def roc(target: Target, curve: Columns) -> Html:
     if not len(curve.get("true_positive_rate", ())):
         return NOTHING
     false, true = curve["false_positive_rate"], curve["true_positive_rate"]
-    sought = named(class_name(target, target.positive))
+    sought = named(target.objective.positive_label)
     plot = Plot(
         Axis("Other rows flagged by mistake", [0, 1], in_percent=True),
         Axis(f"{sought} rows found", [0, 1], in_percent=True),
@@ -37,17 +35,17 @@ def roc(target: Target, curve: Table) -> Html:
     )
 
 
-def calibration(target: Target, bands: Table) -> Html:
+def calibration(target: Target, bands: Columns) -> Html:
     if not len(bands.get("rows", ())):
         return NOTHING
-    return _of_numbers(bands) if target.kind == "regression" else _of_probabilities(target, bands)
+    return _of_numbers(bands) if "low" in bands else _of_probabilities(target, bands)
 
 
-def _mean_gap(bands: Table) -> float:
+def _mean_gap(bands: Columns) -> float:
     return float(np.average(np.abs(np.subtract(bands["predicted"], bands["observed"])), weights=bands["rows"]))
 
 
-def _against_diagonal(plot: Plot, bands: Table, key: dict[str, str]) -> Html:
+def _against_diagonal(plot: Plot, bands: Columns, key: dict[str, str]) -> Html:
     ends = [max(plot.x.low, plot.y.low), min(plot.x.high, plot.y.high)]
     if ends[0] < ends[1]:
         plot.line(ends, ends, "guide")
@@ -56,18 +54,14 @@ def _against_diagonal(plot: Plot, bands: Table, key: dict[str, str]) -> Html:
     return plot.drawn({"dot": "Rows with similar predictions", **key, "guide": "Perfect"})
 
 
-def _of_probabilities(target: Target, bands: Table) -> Html:
-    if target.kind == "binary":
-        sought = named(class_name(target, target.positive))
-        across, up = f"Predicted chance of {sought}", f"Rows that were {sought}"
-    else:
-        across, up = "Predicted chance of the likeliest class", "Rows where it was right"
+def _of_probabilities(target: Target, bands: Columns) -> Html:
+    across, up = target.objective.calibration_axes(named)
     reach = [0, min(1, 1.15 * max(*bands["predicted"], *bands["observed"]))]
     plot = Plot(Axis(across, reach, in_percent=True), Axis(up, reach, in_percent=True))
     return panel("calibration", "Can the chances be believed?", _trust(bands), _against_diagonal(plot, bands, {}))
 
 
-def _trust(bands: Table) -> str:
+def _trust(bands: Columns) -> str:
     gap, chances = _mean_gap(bands), np.clip(bands["predicted"], 0, 1)
     size = f"an average gap of {100 * gap:.1f} percentage points"
     standard_error = np.sqrt(chances * (1 - chances) / bands["rows"]).mean()
@@ -77,7 +71,7 @@ def _trust(bands: Table) -> str:
     return f"The predicted chances {match} what happened, with {size}."
 
 
-def _of_numbers(bands: Table) -> Html:
+def _of_numbers(bands: Columns) -> Html:
     predicted, observed, low, high = (list(bands[name]) for name in ("predicted", "observed", "low", "high"))
     plot = Plot(Axis("Predicted", predicted, margin=0.04), Axis("Actual", low + high + observed, margin=0.04))
     plot.area(predicted + predicted[::-1], low + high[::-1])
@@ -89,7 +83,7 @@ def _of_numbers(bands: Table) -> Html:
     return panel("calibration", "Predicted against actual", reading, content)
 
 
-def residuals(histogram: Table) -> Html:
+def residuals(histogram: Columns) -> Html:
     if not np.sum(histogram.get("rows", ())):
         return NOTHING
     left, right = np.asarray(histogram["left"]), np.asarray(histogram["right"])

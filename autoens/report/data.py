@@ -1,12 +1,10 @@
 """The table that was learned from: which columns matter, and what was assumed about it."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from typing import Any
 
-from autoens.core.insights import Table
+from autoens.core.insights import Columns
 from autoens.core.run import Summary
 from autoens.core.wording import counted
 from autoens.report.blocks import in_full, panel, table
@@ -23,7 +21,7 @@ STANDARD_ERRORS = 2
 KINDS = {"number": "numeric", "category": "categorical", "datetime": "with dates", "text": "with free text"}
 
 
-def importances(summary: Summary, found: Table, schema: Schema, most: int = MOST_COLUMNS) -> Html:
+def importances(summary: Summary, found: Columns, schema: Schema, most: int = MOST_COLUMNS) -> Html:
     title, measured = "Columns that matter", len(found.get("column", ()))
     if not measured:
         reason = "that takes held-out rows, and time at the end of the run. A larger budget would leave it"
@@ -49,7 +47,7 @@ def importances(summary: Summary, found: Table, schema: Schema, most: int = MOST
     return panel("importances", title, f"{capital(finding)}.", content, footnote)
 
 
-def _measure(summary: Summary, found: Table) -> tuple[str, bool, Any, Any]:
+def _measure(summary: Summary, found: Columns) -> tuple[str, bool, Any, Any]:
     """A heading, whether the figures are shares, and the figures with their errors: in the run's metric if known."""
     if "harm" in found and all(map(math.isfinite, found["harm"][:MOST_COLUMNS])):
         heading = f"{'Fall' if summary.higher_is_better else 'Rise'} in {metric_name(summary)}"
@@ -71,9 +69,8 @@ def facts(summary: Summary, target: Target, schema: Schema) -> Html:
     kinds = Counter(column.kind for column in schema.columns)
     unused = kinds.pop("ignored", 0)
     by_kind = [f"{count:,} {KINDS.get(kind, kind)}" for kind, count in kinds.most_common()]
-    counted_as = f"{len(target.labels):,} classes" if target.labels else "a number"
     entries = {
-        "Target": f"{short(target.name)} ({counted_as})",
+        "Target": f"{short(target.name)} ({target.objective.description})",
         "Rows": f"{summary.rows:,}",
         "Columns": series([*by_kind, f"{unused:,} not used"] if unused else by_kind),
         "Validation": summary.validation,

@@ -1,7 +1,5 @@
 """HTML from plain calls: all text is escaped unless it was built here. A template engine would slow every fit."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from html import escape

@@ -1,12 +1,10 @@
 """What the members bring to the blend: how they differ, and what each learner family added."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 
-from autoens.core.insights import Table
+from autoens.core.insights import Columns
 from autoens.core.run import Summary
 from autoens.report.blocks import heat_table, panel, table
 from autoens.report.markup import NOTHING, Html
@@ -22,7 +20,7 @@ LIKENESS = (
 )
 
 
-def diversity(correlations: Table) -> Html:
+def diversity(correlations: Columns) -> Html:
     names = list(correlations)[:MOST_MEMBERS]
     if len(names) < 2:
         return NOTHING
@@ -47,7 +45,7 @@ def diversity(correlations: Table) -> Html:
     return panel("diversity", "How the members differ", f"The members make {likeness}.", content, footnote)
 
 
-def families(summary: Summary, found: Table) -> Html:
+def families(summary: Summary, found: Columns) -> Html:
     if not len(found.get("learner", ())):
         return NOTHING
     learners, weights = [short(learner) for learner in found["learner"]], found["weight"]

@@ -1,7 +1,5 @@
 """What was tried: the leaderboard with its weights, and the score against time."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 

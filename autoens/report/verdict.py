@@ -1,7 +1,5 @@
 """The opening: what is predicted, how well, how surely, and whether to believe it."""
 
-from __future__ import annotations
-
 import math
 
 from autoens.core.run import Summary
@@ -9,7 +7,7 @@ from autoens.core.wording import counted
 from autoens.report.blocks import small_print
 from autoens.report.charts import Axis, bar
 from autoens.report.markup import NOTHING, Html, tag
-from autoens.report.wording import ERRORS, class_name, figure, merit, metric_meaning, metric_name, named, percent
+from autoens.report.wording import ERRORS, figure, merit, metric_meaning, metric_name, named, percent
 from autoens.table.target import Target
 
 GIVEAWAY = " alone gives the target away "
@@ -58,14 +56,7 @@ def _warnings(summary: Summary) -> list[str]:
 
 
 def _purpose(summary: Summary, target: Target) -> str:
-    name = named(target.name)
-    if target.kind == "binary":
-        positive, other = (named(class_name(target, at)) for at in (target.positive, 1 - target.positive))
-        question = f"whether {name} is {positive} or {other}"
-    elif target.kind == "multiclass":
-        question = f"which of {len(target.labels):,} classes {name} is"
-    else:
-        question = f"the number {name}"
+    question = target.objective.question(named(target.name), named)
     return f"It learned from {counted(summary.rows, 'row')} to predict {question}."
 
 

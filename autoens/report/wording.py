@@ -1,20 +1,19 @@
 """Numbers, names and metrics in words that need no training to read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 
 from autoens.core.run import Summary
+from autoens.scoring.metrics import METRICS
 from autoens.table.target import Target
 
 LONGEST_NAME = 48
-ERRORS = ("log_loss", "brier", "rmse", "mse", "mae", "mape", "rmsle")  # zero is perfect, so ratios mean something
+ERRORS = [name for name, metric in METRICS.items() if metric.is_error]
 NO_FIGURE = "\N{EN DASH}"
 MULTIPLES = ((1e9, "bn"), (1e6, "M"), (1e3, "k"))
 
 # Each metric's name in a sentence, and what it measures.
-METRICS = {
+MEANINGS = {
     "roc_auc": ("AUC", "the chance of ranking a row that belongs to a class above one that does not"),
     "average_precision": ("average precision", "the share of flagged rows that are right, averaged over cut-offs"),
     "log_loss": ("log loss", "a penalty for giving the true class a low probability"),
@@ -106,7 +105,7 @@ def class_name(target: Target, position: int) -> str:
 
 
 def metric_name(summary: Summary) -> str:
-    name = METRICS[summary.metric][0] if summary.metric in METRICS else short(summary.metric)
+    name = MEANINGS[summary.metric][0] if summary.metric in MEANINGS else short(summary.metric)
     return name if summary.positive is None else f"{name} for {named(summary.positive)}"
 
 
@@ -115,7 +114,7 @@ def direction(summary: Summary) -> str:
 
 
 def metric_meaning(summary: Summary) -> str:
-    meaning = METRICS[summary.metric][1] if summary.metric in METRICS else "the measure chosen for this run"
+    meaning = MEANINGS[summary.metric][1] if summary.metric in MEANINGS else "the measure chosen for this run"
     return f"{capital(metric_name(summary))} is {meaning}; {direction(summary)}."
 
 

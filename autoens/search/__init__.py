@@ -1,1 +1,1 @@
-"""Sources of candidates for the engine: a fixed menu, or a search seeded by the portfolio."""
+"""Proposers of trials: a recipe's own list, or a search that opens with the portfolio."""

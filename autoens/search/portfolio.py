@@ -1,15 +1,15 @@
 """The configurations to try first, in an order learned offline by benchmarks/portfolio.py."""
 
-from __future__ import annotations
-
 import json
+from collections.abc import Mapping
 from importlib.resources import files
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from autoens.core.learner import Params
+from autoens.core.learner import Learner, Params
 from autoens.recipe import PACKAGE
 
-UNKNOWN_AFTER = 3
+UNKNOWN_AFTER = 3  # entries, after which the learners that the portfolio lacks have their turn
 
 
 class Entry(NamedTuple):
@@ -17,8 +17,11 @@ class Entry(NamedTuple):
     params: Params
 
 
-def opening(wanted: list[Entry], rows: int, learned: bool) -> list[Entry]:
-    """The portfolio's entries for the wanted learners, under their fixed parameters, and one for each other learner."""
+def opening(wanted: list[Entry], learners: Mapping[str, Learner], rows: int, learned: bool) -> list[Entry]:
+    """List the first configurations of the wanted learners, under their fixed parameters.
+
+    A learner that the portfolio lacks opens with its own `Learner.portfolio`, or else with its defaults.
+    """
     bands = json.loads(files(PACKAGE).joinpath("portfolio.json").read_text("utf-8")) if learned else []
     listed: list[Params] = next((band["entries"] for band in bands if rows <= (band["most_rows"] or rows)), [])
     entries = [
@@ -28,6 +31,11 @@ def opening(wanted: list[Entry], rows: int, learned: bool) -> list[Entry]:
         if learner == entry["learner"]
     ]
     known = {entry["learner"] for band in bands for entry in band["entries"]}
-    unknown = [entry for entry in wanted if entry.learner not in known]
+    own = [
+        [Entry(name, params | fixed) for params in (learned and learners[name].portfolio) or [{}]]
+        for name, fixed in wanted
+        if name not in known
+    ]
+    later = zip_longest(entries[UNKNOWN_AFTER:], *(offered[1:] for offered in own))
     passed_over = [entry for entry in wanted if entry.learner in known - {other.learner for other in entries}]
-    return [*entries[:UNKNOWN_AFTER], *unknown, *entries[UNKNOWN_AFTER:], *passed_over]
+    return [*entries[:UNKNOWN_AFTER], *(offered[0] for offered in own), *filter(None, chain(*later)), *passed_over]

@@ -1,7 +1,5 @@
 """One versioned zip file, written atomically. docs/format.md describes it."""
 
-from __future__ import annotations
-
 import json
 import pickle
 import zipfile

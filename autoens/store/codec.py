@@ -1,7 +1,5 @@
 """Objects as JSON and arrays. Only what is not plain data falls back on pickle, and is marked as foreign."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +8,7 @@ import numpy as np
 
 from autoens.core.model import STORABLE, stored_fields
 from autoens.core.rows import Array
+from autoens.store.kinds import kind_named
 from autoens.store.migrations import upgraded
 
 
@@ -57,7 +56,7 @@ def decode(value: Any, array: Callable[[int], Array], foreign: list[Any], versio
             case {"foreign": index}:
                 return foreign[index]
             case {"kind": name, "fields": parts}:
-                return STORABLE[name](**{key: inner(part) for key, part in upgraded(name, parts, version).items()})
+                return kind_named(name)(**{key: inner(part) for key, part in upgraded(name, parts, version).items()})
         return item
 
     return inner(value)

@@ -1,7 +1,5 @@
 """Writing a file without harm to what was there: whole or not at all, and only over a file of the same kind."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Finished fits on disk, so that a killed run can go on without repeating them."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os
@@ -47,7 +45,6 @@ class Journal:
             earlier = read_archive(marker, trust=False)
             if changed := [part for part, value in identity.items() if earlier.get(part) != value]:
                 raise AutoEnsError(f"cannot resume: the {changed[0]} changed since the run in {folder}")
-            import autoens.store.kinds  # noqa: F401
 
             self.entries = sorted(self._whole_fits(), key=lambda entry: (entry[0].repeat, entry[1]))
         else:

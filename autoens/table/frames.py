@@ -1,7 +1,5 @@
 """A file as a pandas frame whose numbers and dates have their own types."""
 
-from __future__ import annotations
-
 import warnings
 from os import PathLike
 from pathlib import Path

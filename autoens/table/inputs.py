@@ -1,13 +1,11 @@
 """Whatever the caller holds a table in, seen as names and columns."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +15,7 @@ from autoens.core.errors import AutoEnsError, unknown
 from autoens.table.kinds.clues import NO_CLUES, Clues
 from autoens.table.values import Values, fold, plain
 
-Name: TypeAlias = Any  # text, a number or a tuple of those
+type Name = Any  # text, a number or a tuple of those
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """A file's target column, whose labels may be text and may have gaps."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

@@ -1,9 +1,9 @@
 """The account of one input: what became of each row, which cells could not be used, and what was assumed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from autoens.core.model import storable
 from autoens.core.wording import counted, quoted
@@ -51,12 +51,12 @@ class Ledger:
         """The rows that were not left out."""
         return self.rows - sum(self.left_out.values())
 
-    def leave_out(self, reason: str, count: int, example: str = "", row: int = 0) -> None:
+    def leave_out(self, reason: str, count: int | np.integer, example: str = "", row: int = 0) -> None:
         """Count rows that are not used. `example` is a cell of one, and `row` its number below the header."""
         where = f" in row {row:,} below the header" if row else ""
         self._add(self.left_out, reason, count, example and f", such as {quoted(example)}{where}")
 
-    def flag_rows(self, fault: str, count: int, example: object = "") -> None:
+    def flag_rows(self, fault: str, count: int | np.integer, example: object = "") -> None:
         """Count rows that have one of ROW_FAULTS."""
         self._add(self.odd_rows, fault, count, str(example))
 
@@ -73,7 +73,7 @@ class Ledger:
         self.remarks += other.remarks
         self.guesses += other.guesses
 
-    def _add(self, counts: dict[Any, int], key: Any, count: int, example: str) -> None:
+    def _add(self, counts: dict[Any, int], key: Any, count: int | np.integer, example: str) -> None:
         if count:
             counts[key] = counts.get(key, 0) + int(count)
             self.examples.setdefault(key, example)
@@ -115,7 +115,7 @@ class ColumnLedger:
     ledger: Ledger
     name: Any
 
-    def count(self, fault: str, count: int, example: object = "") -> None:
+    def count(self, fault: str, count: int | np.integer, example: object = "") -> None:
         """Count cells that have one of CELL_FAULTS."""
         if count:
             self.ledger._add(self.ledger.cells, (self.name, fault), count, quoted(example))

@@ -1,7 +1,5 @@
 """From the caller's table and target to a Task."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +12,7 @@ from autoens.core.errors import AutoEnsError, unknown
 from autoens.core.rows import Array
 from autoens.core.task import Task
 from autoens.core.wording import counted, quoted
+from autoens.registry import registry
 from autoens.table.encoding.learn import Roles, learn_schema
 from autoens.table.encoding.schema import Schema
 from autoens.table.inputs import Declared, Name, Table, as_table, plain_name, position_of, vector
@@ -171,8 +170,8 @@ def _by_position(kinds: Mapping[Name, str] | None, table: Table) -> dict[int, st
 def _prepare(table: Table, outcome: _Outcome, roles: Roles, source: bool, ledger: Ledger) -> Prepared:
     _check_shape(table)
     for kind in roles.kinds.values():
-        if kind not in KINDS:
-            raise unknown("column kind", kind, KINDS)
+        if kind not in KINDS and kind not in registry().encoders:
+            raise unknown("column kind", kind, [*KINDS, *registry().encoders])
     ignored = {at: ASKED for at, kind in roles.kinds.items() if kind == "ignored"}
     roles, weights = replace(roles, withheld=ignored | dict(roles.withheld)), outcome.weight
 
@@ -184,12 +183,10 @@ def _prepare(table: Table, outcome: _Outcome, roles: Roles, source: bool, ledger
     task = Task(
         rows,
         y,
-        len(target.labels),
+        target.objective,
         weight=None if weights is None else weights[used],
         groups=None if outcome.groups is None else _group_numbers(outcome.groups[used]),
         time=None if outcome.time is None else _time_ranks(outcome.time[used], outcome.time_clues),
-        labels=target.labels,
-        positive=target.positive,
     )
     return Prepared(schema, target, task, ledger, kept)
 

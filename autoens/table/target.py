@@ -1,7 +1,5 @@
 """The column to predict: which one it is, what task it sets, and its labels."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,9 +10,12 @@ import pandas as pd
 
 from autoens.core.errors import AutoEnsError, unknown
 from autoens.core.model import storable
+from autoens.core.objective import Objective
 from autoens.core.rows import Array
-from autoens.core.task import TASK_KINDS, TaskKind
 from autoens.core.wording import counted, listed, quoted
+from autoens.objectives.binary import Binary
+from autoens.objectives.multiclass import Multiclass
+from autoens.objectives.regression import SquaredError
 from autoens.table.inputs import Declared, Name, loose, position_of, vector
 from autoens.table.kinds.identifiers import NEARLY_ALL, is_row_id
 from autoens.table.kinds.infer import as_numbers, typed
@@ -24,7 +25,7 @@ from autoens.table.limits import MAX_CLASSES
 from autoens.table.values import distinct, is_missing, is_moments, plain
 
 TARGET_NAMES = ("target", "label", "class", "y")
-TASKS = ("classification", *TASK_KINDS)
+TASKS = ("classification", "binary", "multiclass", "regression")
 MOST_NUMBERED_CLASSES = 10
 ROWS_PER_CLASS = 3
 LEAST_ROWS_OF_AN_ID = 20
@@ -35,26 +36,16 @@ ANSWERS = {"1": ("0", "-1"), "true": ("false",), "t": ("f",), "yes": ("no",), "y
 @storable("target")
 @dataclass(frozen=True, eq=False)
 class Target:
-    name: Name
-    kind: TaskKind
-    reason: str  # why this task
-    labels: tuple[Any, ...] = ()
-    dtype: str = "object"
-    positive: int = 1  # of two classes, the position of the one that one-class metrics and the threshold are about
+    """The column that is predicted."""
 
-    @cached_property
-    def classes(self) -> Array | None:
-        if self.kind == "regression":
-            return None
-        return np.fromiter(self.labels, self.dtype, len(self.labels))
+    name: Name
+    reason: str  # why this kind of task
+    objective: Objective
 
     @property
-    def positive_label(self) -> Any:
-        """The positive class, or None unless there are two classes."""
-        if self.classes is None or len(self.classes) > 2:
-            return None
-        label = self.classes[self.positive]
-        return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
+    def classes(self) -> Array | None:
+        """The user's labels, or None."""
+        return self.objective.classes
 
     def encode(self, y: Any) -> Array:
         """Numbers, or positions in `classes`. A label may be spelled as a file would hold it."""
@@ -80,7 +71,7 @@ class Target:
         spellings = [label, *([number(label)] if isinstance(label, str) else [])]
         if (found := next((at for at in map(index.find, filter(spelling, spellings)) if at is not None), None)) is None:
             raise AutoEnsError(
-                f"{quoted(label)} is not among the classes of {quoted(self.name)}: {listed(list(self.labels))}"
+                f"{quoted(label)} is not among the classes of {quoted(self.name)}: {listed(list(exact))}"
             )
         return found
 
@@ -174,17 +165,16 @@ def learn_target(
         numbers = _finite_numbers(name, values)
         if numbers.min() == numbers.max():
             raise AutoEnsError(f"the target {quoted(name)} is constant: {numbers[0]:g} in every row")
-        return Target(name, "regression", reason), numbers
+        return Target(name, reason, SquaredError()), numbers
 
     labels, codes = _labels(y)
     _check_classes(name, labels, codes[used], task)
     stored = labels.view(np.int64) if labels.dtype.kind in "mM" else labels
     plain_labels = tuple(label.item() if isinstance(label, np.generic) else label for label in stored)
-    kind: TaskKind = "binary" if len(labels) == 2 else "multiclass"
-    target = Target(name, kind, reason, plain_labels, labels.dtype.str)
-    if kind == "binary":
+    target = Target(name, reason, Multiclass(plain_labels, labels.dtype.str))
+    if len(labels) == 2:
         at = _usual_positive(plain_labels, codes[used]) if positive is None else target.position(positive)
-        target = replace(target, positive=at)
+        target = replace(target, objective=Binary(plain_labels, labels.dtype.str, at))
     elif positive is not None:
         raise AutoEnsError(f"a positive class needs two classes, but the target {quoted(name)} has {len(labels)}")
     return target, codes[used].astype(np.int64)

@@ -1,11 +1,9 @@
 """One column in plain form, whatever held it: NumPy numbers, NumPy datetimes or Arrow strings."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +13,8 @@ import pyarrow.compute as pc
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 
-Values: TypeAlias = Any  # an Array of numbers or datetimes, or Strings
-Strings: TypeAlias = Any  # an Arrow array or chunked array of text
+type Values = Any  # an Array of numbers or datetimes, or Strings
+type Strings = Any  # an Arrow array or chunked array of text
 
 # Up to this many cells, a Python loop beats the fixed cost of a call into Arrow.
 FEW_CELLS = 24
@@ -76,7 +74,7 @@ def _from_numpy(column: Array) -> Values:
             return _from_arrow(pa.array(column, from_pandas=True))
         if held in NUMERIC_OBJECTS:
             return np.where(pd.isna(column), np.nan, column).astype(np.float64)
-    except (ValueError, TypeError, OverflowError):  # such as an integer past 64 bits
+    except ValueError, TypeError, OverflowError:  # such as an integer past 64 bits
         pass
     cells = zip(column, pd.isna(column), strict=True)
     return pa.array([None if missing else _as_text(cell) for cell, missing in cells], pa.large_string())

@@ -1,7 +1,5 @@
 """Tables as Parquet, or as CSV that is safe to open in a spreadsheet."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from itertools import chain

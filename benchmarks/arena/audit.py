@@ -1,7 +1,5 @@
 """Checks what an autoens model says of itself against the test rows."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 from typing import Any

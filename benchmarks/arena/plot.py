@@ -1,7 +1,5 @@
 """Draw error against fitting time, each as a geometric mean over the data sets that every peer has."""
 
-from __future__ import annotations
-
 import argparse
 
 import matplotlib.pyplot as plt

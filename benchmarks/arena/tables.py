@@ -1,7 +1,5 @@
 """The arena's tables and its measure of error."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -13,7 +13,7 @@ import cloudpickle
 import pytest
 
 from autoens import AutoEnsError, AutoEnsWarning, Deferred
-from autoens.engine.fit import Candidate, Order
+from autoens.engine.fit import Candidate, FitRequest
 from autoens_plugins.dask import workers as dask_workers
 from autoens_plugins.dask.workers import DaskWorkers
 
@@ -73,8 +73,10 @@ def test_deadlines_survive_a_driver_whose_clock_is_an_hour_behind(workers, monke
         time = staticmethod(lambda: time.time() - 3600)
 
     monkeypatch.setattr("autoens_plugins.dask.host.time", Behind)
-    orders = [Order(Candidate("any", "any"), 0, until=until) for until in (Behind.time() + 100, math.inf)]
-    near, never = (workers.submit(lambda _, order: order.until - time.time(), order).result(30) for order in orders)
+    requests = [FitRequest(Candidate("any", "any"), 0, until=until) for until in (Behind.time() + 100, math.inf)]
+    near, never = (
+        workers.submit(lambda _, request: request.until - time.time(), request).result(30) for request in requests
+    )
     assert 60 < near <= 100
     assert never == math.inf
 

@@ -1,8 +1,6 @@
 """Tables that no single process holds. Most of this needs no cluster, since all workers read parts alike."""
 
 import json
-import time
-from collections import deque
 
 import dask.dataframe as dd
 import numpy as np
@@ -12,14 +10,9 @@ from sklearn.linear_model import LogisticRegression
 
 import autoens
 from autoens.cli import main
-from autoens.engine.attempt import Attempt
-from autoens.engine.engine import Timetable
-from autoens.engine.fit import Candidate, Fit
 from autoens.parts import planning, shards
-from autoens.parts.pacing import PacedMenu
 from autoens.parts.source import of_folder
 from autoens.parts.survey import Draw, stacked
-from autoens.plans.plan import Plan
 from autoens.recipe import recipe_text
 
 NOISE = 1.0  # the least rmse that `make_table` allows
@@ -170,18 +163,6 @@ def test_the_explicit_estimators_take_a_dask_frame(make_table):
     assert mixture.coef_ == pytest.approx([2, -1, 0], abs=0.12)
     subsemble = autoens.SubsembleRegressor(["linear"]).fit(X, y)
     assert subsemble.predict(X.head()) == pytest.approx(mixture.predict(X.head()), abs=0.5)
-
-
-def test_a_budget_is_shared_evenly_and_slow_workers_get_less_to_do():
-    plan = Plan(autoens.Task.of_target(np.zeros(10), 0), [], "none", refit=True)
-    waiting = deque(Attempt(Candidate(f"shard-{number}", "any"), plan) for number in range(20))
-    menu = PacedMenu(waiting, Timetable(end=time.time() + 1000), slots=2)
-    first = menu.propose([])
-    first.fits[0] = Fit(None, None, {}, stop=7, seconds=first.allowance)
-    menu.ended(first)
-    second = menu.propose([])
-    assert 90 < first.allowance == second.allowance < 100
-    assert second.candidate.effort < first.candidate.effort < first.allowance
 
 
 def test_other_recipes_compute_a_dask_frame_whole(make_table, tmp_path):

@@ -6,7 +6,8 @@ from samples import customers, quick
 from sklearn import metrics
 
 import autoens
-from autoens.metrics import METRICS, resolve_metric
+from autoens.scoring.choose import resolve_metric
+from autoens.scoring.metrics import METRICS
 
 OF_NUMBERS = {
     "rmse": metrics.root_mean_squared_error,

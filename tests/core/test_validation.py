@@ -16,8 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import autoens
 from autoens.core.stopping import Stopper
-from autoens.metrics import METRICS
 from autoens.plans import splits
+from autoens.scoring.metrics import METRICS
 
 MEMORISER = 'learners = ["extra-trees", "engineered"]\n[plan]\nfolds = 3'
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn import ensemble, gaussian_process, kernel_ridge, neighbors, neural_network, svm, tree
 
 import autoens
-from autoens.core.stopping import Clock
+from autoens.core.clock import Clock
 from autoens.registry import registry
 from autoens.testing import check_learner, sample_task
 from autoens_plugins.classics import kernels

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autoens.assess.diagnostics import curves
 from autoens.core.insights import Insights
 from autoens.core.run import Outcome, Summary
 from autoens.core.task import Task
+from autoens.objectives.binary import Binary
+from autoens.objectives.multiclass import Multiclass
+from autoens.objectives.regression import SquaredError
 from autoens.report import render
 from autoens.table.encoding.schema import Schema
 from autoens.table.prepare import prepare
@@ -44,17 +46,17 @@ def findings(labels=("no", "yes"), names=("age", "income", "visits"), candidates
         y = np.arange(ROWS) % len(labels)
         odds = np.exp(rng.normal(size=(ROWS, len(labels))) + 2 * np.eye(len(labels))[y])
         predictions = odds / odds.sum(axis=1, keepdims=True)
-        kind = "binary" if len(labels) == 2 else "multiclass"
+        objective = (Binary if len(labels) == 2 else Multiclass)(tuple(labels))
     else:
         predictions = unit * rng.normal(10, 3, (ROWS, 1))
-        y, kind = predictions[:, 0] + unit * rng.normal(size=ROWS), "regression"
+        y, objective = predictions[:, 0] + unit * rng.normal(size=ROWS), SquaredError()
     insights = Insights(
         importances={
             "column": list(names),
             "importance": 0.5 / np.arange(1, len(names) + 1),
             "std_error": np.full(len(names), 0.03),
         },
-        **curves(Task.of_target(y, len(labels), None), predictions, predictions),
+        **objective.curves(Task.of_target(y, objective), predictions, predictions),
     )
     outcomes = [_outcome(at, names[at % min(len(names), 5)], unit * rng.uniform(1, 1.3)) for at in range(candidates)]
     members = [outcome.name for outcome in outcomes[::3]]
@@ -72,7 +74,7 @@ def findings(labels=("no", "yes"), names=("age", "income", "visits"), candidates
     )
     summary = Summary(
         name=names[0],
-        task=kind,
+        task=objective.kind,
         rows=ROWS,
         fingerprint="0123456789abcdef",
         metric="log_loss" if labels else "rmse",
@@ -89,7 +91,7 @@ def findings(labels=("no", "yes"), names=("age", "income", "visits"), candidates
         notes=tuple(f"Left out {name}: it is constant." for name in names),
     )
     schema = prepare(rng.normal(size=(10, len(names))), np.arange(10) % 2).schema
-    return Findings(summary, insights, Target(names[0], kind, "as asked", tuple(labels)), schema)
+    return Findings(summary, insights, Target(names[0], "as asked", objective), schema)
 
 
 def _outcome(place, learner, score):

@@ -14,9 +14,9 @@ from findings import findings, unscored
 
 from autoens import AutoEnsClassifier
 from autoens.core.insights import Insights
-from autoens.metrics import METRICS
 from autoens.report import wording
 from autoens.report.charts import Axis
+from autoens.scoring.metrics import METRICS
 from autoens.table.leaks import giveaways
 from autoens.table.prepare import prepare
 

@@ -199,7 +199,7 @@ def test_short_rows_are_told(saved):
 def test_what_r_writes(saved):
     rows = (f'"{at + 1}",{at % 7 / 2},{json.dumps(["NA", "DE"][at % 2])},' for at in range(60))
     labels = ("NA" if at % 10 == 3 else json.dumps(["high", "low", "low"][at % 3]) for at in range(60))
-    found = prepared(saved(text('"","x","country","y"', *map(str.__add__, rows, labels))))
+    found = prepared(saved(text('"","x","country","y"', *map(str.__add__, rows, labels, strict=True))))
     assert (found.target.labels, found.ledger.left_out) == (("high", "low"), {"with no value for 'y'": 6})
     assert found.schema.kinds == {"column_1": "ignored", "x": "number", "country": "category"}
     assert set(found.schema.encoders[2].levels) == {"NA", "DE"}

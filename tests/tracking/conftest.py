@@ -6,13 +6,10 @@ from pathlib import Path
 import pytest
 from rig import autoens, churn, plain_environment, serving
 
-from autoens_plugins.mlflow import schema
-
 
 @pytest.fixture(scope="session", autouse=True)
-def cached_schema():
+def without_telemetry():
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
-    return schema.current()
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +36,7 @@ class Project:
 
 
 @pytest.fixture(scope="session")
-def project(tmp_path_factory, cached_schema):
+def project(tmp_path_factory):
     """A folder in which two commands, `churn` and `renewals`, made their first fits at the same time."""
     folder = tmp_path_factory.mktemp("project")
     X, y = churn()

@@ -96,9 +96,11 @@ def test_the_caller_is_left_as_it_was(folder):
 
         model = AutoEnsClassifier(time_budget=None, learners=[DummyClassifier()], tracking=False).fit(*churn())
         assert not list(Path().iterdir())
-        before = dict(os.environ), set(psutil.Process().children())
-        model.set_params(tracking=True).fit(*churn())
-        assert (dict(os.environ), set(psutil.Process().children())) == before
+        environment, children = dict(os.environ), set(psutil.Process().children())
+        for _ in range(2):
+            model.set_params(tracking=True).fit(*churn())
+        [writer] = set(psutil.Process().children()) - children
+        assert dict(os.environ) == environment and "autoens_plugins.mlflow.writer" in writer.cmdline()
         assert "mlflow" not in sys.modules
     """
     program = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n{textwrap.dedent(script)}"

@@ -1,6 +1,5 @@
 """Whatever the store does, a fit ends on time with one warning, and its record is kept where it can be."""
 
-import shutil
 import signal
 import socket
 import sqlite3
@@ -15,23 +14,19 @@ from rig import BUDGET, children_of, churn, client_of, eventually, fits_in, serv
 from sklearn.dummy import DummyClassifier
 
 from autoens import AutoEnsClassifier, AutoEnsWarning
-from autoens_plugins.mlflow.destination import Destination, cache_folder, sqlite_uri
-from autoens_plugins.mlflow.sqlite_store import SqliteStore
+from autoens_plugins.mlflow.database import create_if_absent
+from autoens_plugins.mlflow.destination import cache_folder
 
 
 @pytest.fixture
 def spare_store(tmp_path, monkeypatch):
     """The store of last resort, moved out of the developer's cache."""
-    schemas = list(cache_folder().glob("*-schema.json"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    cache_folder().mkdir(parents=True)
-    for schema in schemas:
-        shutil.copy(schema, cache_folder())
     return cache_folder() / "mlflow.db"
 
 
 def empty_store(folder):
-    SqliteStore(Destination(sqlite_uri(folder / "mlflow.db"))).close()
+    create_if_absent(folder / "mlflow.db")
     return folder / "mlflow.db"
 
 
@@ -101,7 +96,7 @@ def test_a_locked_store_gets_the_record_once_it_is_free(folder):
     assert_whole_record_in(store)
 
 
-@pytest.mark.parametrize("scheme", ["sqlite", "sqlite+pysqlite"], ids=["direct", "client"])
+@pytest.mark.parametrize("scheme", ["sqlite", "sqlite+pysqlite"])
 def test_an_old_store_is_not_migrated(folder, monkeypatch, spare_store, scheme):
     store = empty_store(folder)
     with closing(sqlite3.connect(store)) as database:

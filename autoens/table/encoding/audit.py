@@ -1,7 +1,5 @@
 """Which of the odd cells in new rows are faults, and which training had led the model to expect."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What is stored about a column of each kind, and how that turns its cells into numbers."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass, replace

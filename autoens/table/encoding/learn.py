@@ -1,7 +1,5 @@
 """From the training table to its schema."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +8,9 @@ import numpy as np
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import NO_COLUMNS, Array, Layout, Rows
 from autoens.core.wording import listed, quoted
+from autoens.registry import registry
 from autoens.table.encoding.encoders import Category, Date, Ignored, Number
+from autoens.table.encoding.plugged import Plugged, distinct_cells
 from autoens.table.encoding.schema import CONSTANT, EMPTY, ROW_ID, Encoder, Schema
 from autoens.table.encoding.source import own_types
 from autoens.table.encoding.sparse import SparseColumns, dense_columns
@@ -18,7 +18,7 @@ from autoens.table.encoding.text import Text
 from autoens.table.inputs import Name, Table, sparse_table
 from autoens.table.kinds.clues import Clues, Survey
 from autoens.table.kinds.identifiers import ID_NAME, NEARLY_ALL, ORDINAL_NAME, are_long_codes, is_row_id
-from autoens.table.kinds.infer import Typed, as_dates, as_numbers, kind_of_words, numbered_dates, typed
+from autoens.table.kinds.infer import KINDS, Typed, as_dates, as_numbers, kind_of_words, numbered_dates, typed
 from autoens.table.kinds.levels import count_spellings, slips
 from autoens.table.ledger import ColumnLedger, Ledger
 from autoens.table.values import Values, blanks, evenly, glimpse, is_missing, is_text
@@ -102,8 +102,13 @@ class _Judge:
         """Of the given kind, or else of the one that the values show; and the column as it was read."""
         if kind in ("category", "text"):
             return self._for_words(values, kind), Typed(kind, values)
+        if kind is not None and kind not in KINDS:
+            return Plugged.learn(self.position, registry().encoders[kind], values), Typed("category", values)
         column = {None: typed, "number": as_numbers, "datetime": as_dates}[kind](values, self.clues, self.ledger)
         if column.kind == "category":
+            for offered in registry().encoders.values():
+                if offered.recognises(str(self.ledger.name), distinct_cells(values)[0]):
+                    return Plugged.learn(self.position, offered, values), column
             return self._for_words(values, kind_of_words(self.ledger.name, values)), column
         if kind is None and column.kind == "number" and are_long_codes(self.ledger.name, values, column.values):
             return self._for_words(values, "category"), column

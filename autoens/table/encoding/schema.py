@@ -1,11 +1,9 @@
 """What was decided about each column, stored with the model so that every later batch is encoded alike."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from autoens.core.model import storable
 from autoens.core.rows import Array, Layout, Rows
 from autoens.core.wording import listed, quoted
 from autoens.table.encoding.encoders import Category, Date, Ignored, Number
+from autoens.table.encoding.plugged import Plugged
 from autoens.table.encoding.source import own_table
 from autoens.table.encoding.sparse import SparseColumns, as_sparse, side_by_side
 from autoens.table.encoding.text import Text
@@ -21,7 +20,7 @@ from autoens.table.inputs import Name, Table, as_table, locate, loose
 from autoens.table.ledger import Ledger
 from autoens.table.values import blanks
 
-Encoder: TypeAlias = Ignored | Number | Date | Category | Text
+type Encoder = Ignored | Number | Date | Category | Text | Plugged
 
 EMPTY, CONSTANT, ROW_ID = "no values", "the same value in every row", "a row id"
 LARGEST = 1e30
@@ -40,7 +39,10 @@ class Column:
 @storable("schema")
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The columns of `Rows.values` are the numbers, the parts of dates, the measures of texts, then the categories."""
+    """How each column is encoded.
+
+    `Rows.values` holds the numbers, the parts of dates, the measures of texts, what plugins make, then the categories.
+    """
 
     width: int
     given_names: tuple[Name, ...] | None  # None if the training table had none
@@ -96,7 +98,7 @@ class Schema:
 
     @cached_property
     def _by_type(self) -> dict[type, list[Any]]:
-        groups: dict[type, list[Any]] = {kind: [] for kind in (Number, Date, Text, Category, Ignored)}
+        groups: dict[type, list[Any]] = {kind: [] for kind in (Number, Date, Text, Plugged, Category, Ignored)}
         for encoder in self.encoders:
             groups[type(encoder)].append(encoder)
         return groups
@@ -121,7 +123,8 @@ class Schema:
     @cached_property
     def origins(self) -> Array:
         """For each column of `Rows.values`, the position of the training column that it comes from."""
-        spread_out = [encoder.position for encoder in self.of(Date) + self.of(Text) for _ in range(encoder.width)]
+        wide = self.of(Date) + self.of(Text) + self.of(Plugged)
+        spread_out = [encoder.position for encoder in wide for _ in range(encoder.width)]
         categories = [category.position for category in self.of(Category)]
         return np.array([*self._number_positions, *spread_out, *categories], np.int64)
 
@@ -193,6 +196,12 @@ class Schema:
             empty = values[:, at] == 0 if words else blanks(cells)
             ledger.column(self.names[text.position]).count("missing", empty.sum())
             at += text.width
+        for plugged in self.of(Plugged):
+            numbers = plugged.encode(
+                table.column(places[plugged.position]), ledger.column(self.names[plugged.position])
+            )
+            values[:, at : at + plugged.width] = numbers.clip(-LARGEST, LARGEST)
+            at += plugged.width
         for place, category in enumerate(self.of(Category), at):
             cells = table.column(places[category.position])
             values[:, place] = category.encode(cells, ledger.column(self.names[category.position]))

@@ -1,7 +1,5 @@
 """A sparse matrix that is too big to make dense stays sparse, and lends only its fullest columns to `values`."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Free text: a few dense numbers for every learner, and word n-grams for those that take sparse input."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -103,7 +101,7 @@ class Text:
         width = max(len(self.rarity), 1)
         cells = [rows[known] * width + words[known], rows[adjacent[stored]] * width + len(self.words) + slots[stored]]
         found, counts = np.unique(np.concatenate(cells), return_counts=True)
-        rows, terms = np.divmod(found, width)
+        rows, terms = found // width, found % width
         weights = (1 + np.log(counts)) * self.rarity[terms]
         weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
 

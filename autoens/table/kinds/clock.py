@@ -1,7 +1,5 @@
 """Times of day and durations, as seconds."""
 
-from __future__ import annotations
-
 import math
 import re
 

@@ -3,8 +3,6 @@
 A column's own other cells are proof, wherever in the input they stand. Other columns only make a reading likely.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Dates and times as people write them, as seconds since 1970. A moment with a zone is taken in UTC."""
 
-from __future__ import annotations
-
 import datetime
 import math
 import re
@@ -73,7 +71,7 @@ def _days(year: str | int, month: str | int, day: str | int, last_year: int = PO
     full_year = int(year) if len(str(year)) > 2 else last_year - (last_year - int(year)) % 100
     try:
         return datetime.date(full_year, int(month), int(day)).toordinal() - EPOCH
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return math.nan
 
 

@@ -1,7 +1,5 @@
 """Numbers that name things and measure nothing: row ids and long codes."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

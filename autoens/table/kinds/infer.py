@@ -1,7 +1,5 @@
 """Deciding each column's kind. This happens once, on the training rows, and never looks at the target."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 

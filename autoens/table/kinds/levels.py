@@ -1,7 +1,5 @@
 """The levels of a category: which spellings are one level, and which only look alike."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

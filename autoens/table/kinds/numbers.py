@@ -1,7 +1,5 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, (12), 45%, 12 kg, <0.5, true, 18:00:00."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

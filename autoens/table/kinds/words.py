@@ -1,7 +1,5 @@
 """The words of free text."""
 
-from __future__ import annotations
-
 import re
 
 # Scripts written without spaces give a token per character, so that their pairs stand in for words.

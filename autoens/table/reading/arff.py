@@ -1,7 +1,5 @@
 """ARFF. Arrow splits plain rows, and liac-arff any others. Neither knows dates, weights or comments after a row."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from itertools import groupby
@@ -101,5 +99,5 @@ def _dates(cells: pa.ChunkedArray, java_format: str, name: str) -> pa.Array:
     try:
         pattern = re.sub(r"'[^']*'|([A-Za-z])\1*", field, java_format)
         return pa.array(pd.to_datetime(cells.to_pandas().str.strip(), format=pattern, utc="%z" in pattern.lower()))
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise AutoEnsError(f"the dates in {name!r} do not all have their declared format, {java_format!r}") from None

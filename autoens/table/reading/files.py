@@ -1,7 +1,5 @@
 """From a path, or the body of a request, to bytes and text, unpacked within limits."""
 
-from __future__ import annotations
-
 import bz2
 import codecs
 import gzip
@@ -12,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import pyarrow as pa
 
@@ -20,7 +18,7 @@ from autoens.core.errors import AutoEnsError, one_line
 from autoens.table.ledger import Ledger
 from autoens.table.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
 
-Source: TypeAlias = Path | bytes
+type Source = Path | bytes
 
 UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
 UNPACKERS |= {b"BZh%d" % level: bz2.open for level in range(1, 10)}

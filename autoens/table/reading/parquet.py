@@ -1,7 +1,5 @@
 """Parquet: a file, or a folder of parts that may lie in folders named key=value."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import nullcontext

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from functools import cache
 from statistics import median
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -21,7 +21,7 @@ from autoens.table.values import fold, is_missing
 if TYPE_CHECKING:
     from autoens.table.encoding.schema import Schema
 
-Row: TypeAlias = list[str]
+type Row = list[str]
 
 SAMPLED_ROWS = 100
 COLUMNS_JUDGED = 60

@@ -65,7 +65,7 @@ def read_workbook(
             grid, corner, merged = sheet.to_python() if sheet.height else [], sheet.start or (0, 0), []
             with suppress(python_calamine.MergedCellsNotSupported):
                 merged = sheet.merged_cell_ranges
-    except (KeyboardInterrupt, SystemExit, AutoEnsError):
+    except KeyboardInterrupt, SystemExit, AutoEnsError:
         raise
     except BaseException as error:  # a panic in the library's Rust code is not an Exception
         raise AutoEnsError(f"the workbook is damaged or locked ({one_line(error)})") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import autoens
+from autoens.plugin import ANY_TASK, EVERY_TASK, Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -68,13 +68,28 @@ def xgboost_space(trial: BaseTrial) -> dict[str, Any]:
     }
 
 
-@autoens.hookimpl
-def autoens_learners() -> list[autoens.Learner]:
+@hookimpl
+def autoens_learners() -> list[Learner]:
     return [
-        autoens.Learner(name, autoens.Deferred(f"{__name__}.{name}:fit"), space, defaults, description=description)
-        for name, space, defaults, description in (
-            ("lightgbm", lightgbm_space, LIGHTGBM, "LightGBM, stopped early"),
-            ("engineered", engineered_space, ENGINEERED, "LightGBM on target means, counts and arithmetic of columns"),
-            ("xgboost", xgboost_space, XGBOOST, "XGBoost, stopped early"),
+        Learner(
+            name,
+            Deferred(f"{__name__}.{name}:fit"),
+            space,
+            defaults,
+            tasks=tasks,
+            description=description,
+            libraries=libraries,
+        )
+        for name, space, defaults, tasks, libraries, description in (
+            ("lightgbm", lightgbm_space, LIGHTGBM, ANY_TASK, ("lightgbm",), "LightGBM, stopped early"),
+            (
+                "engineered",
+                engineered_space,
+                ENGINEERED,
+                ANY_TASK,
+                ("lightgbm",),
+                "LightGBM on target means, counts and arithmetic of columns",
+            ),
+            ("xgboost", xgboost_space, XGBOOST, EVERY_TASK, ("xgboost", "xgboost-cpu"), "XGBoost, stopped early"),
         )
     ]

@@ -4,15 +4,13 @@ categories, arithmetic of columns that interact, and a linear model's opinion.
 Whatever uses the target is computed for a training row from other parts of the training rows only.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from autoens import Array, FeaturedTrees, Features, Job, Linear, Task, Trees
+from autoens.plugin import Array, FeaturedTrees, Features, Job, Linear, SquaredError, Task, Trees
 from autoens_plugins.boosters.lightgbm import boost
 from autoens_plugins.linear.fit import ridge
 
@@ -39,7 +37,7 @@ def engineer(job: Job) -> tuple[Features, Array]:
     """The features for new rows, and their values for the training rows."""
     train, rng = job.train, np.random.default_rng(job.seed)
     interactions = _interactions(job)
-    pairs, factors = _arithmetic(train, interactions, job.params["pairs"] * 3 // max(train.n_classes, 3))
+    pairs, factors = _arithmetic(train, interactions, job.params["pairs"] * 3 // max(train.n_scores, 3))
     keys = _keys(job, interactions, rng)
     features, slots = Features.for_rows(train.rows, pairs, factors, keys)
     facts, unseen_facts = _facts(train, slots, len(features.hashes), job.params["ordered"], rng)
@@ -59,12 +57,12 @@ def _parts(train: Task, rng: np.random.Generator) -> Array:
 def _interactions(job: Job) -> list[tuple[int, int]]:
     """Pairs of columns, led by those that a quick booster splits on one after the other, near its roots."""
     sample = job.train.sample(PROBE_ROWS, job.seed)
-    if sample.n_classes > 2:  # one random contrast of the classes stands for them all
-        contrast = np.random.default_rng(job.seed).normal(size=sample.n_classes)
-        sample = replace(sample, y=contrast[sample.y], n_classes=0)
+    if sample.n_scores > 1:  # one random contrast of the targets stands for them all
+        contrast = np.random.default_rng(job.seed).normal(size=sample.width)
+        sample = replace(sample, y=sample.targets @ contrast, objective=SquaredError())
     quick = {"rounds": 20, "learning_rate": 0.2, "num_leaves": 12, "feature_fraction": 0.6, "extra_trees": False}
-    hurried = Job(sample, None, job.params | quick, job.seed, effort=0.1, chosen={"rounds": 20, "rate": 0.2})
-    probe: Trees = boost(hurried, sample.rows.values, None)
+    short = Job(sample, None, job.params | quick, job.seed, effort=0.1, chosen={"rounds": 20, "rate": 0.2})
+    probe: Trees = boost(short, sample.rows.values, None)
     first = np.repeat(np.cumsum(probe.sizes) - probe.sizes, probe.sizes)
     rank = np.arange(len(first)) - first  # LightGBM numbers splits as it makes them, the best first
     strength = Counter[tuple[int, int]]()
@@ -88,7 +86,7 @@ def _arithmetic(train: Task, interactions: list[tuple[int, int]], count: int) ->
 
 def _keys(job: Job, interactions: list[tuple[int, int]], rng: np.random.Generator) -> Array:
     """Single categories, then crosses: of those with many levels, which no tree can search, or that interact."""
-    rows, means = job.train.rows, min(job.train.n_classes, MOST_MEANS) if job.train.n_classes > 2 else 1
+    rows, means = job.train.rows, min(job.train.n_scores, MOST_MEANS)
     levels = dict(enumerate(rows.layout.levels, rows.numbers.shape[1]))
     singles, identifiers = list(levels), [column for column in levels if levels[column] > MANY_LEVELS]
     if job.params["integers_as_categories"]:
@@ -117,12 +115,8 @@ def _facts(train: Task, slots: Array, size: int, ordered: bool, rng: np.random.G
     A mean that lacks only the row's own part still hints at that part's labels. `ordered` uses only the earlier parts,
     as CatBoost does (Prokhorenkova et al. 2018). Each key has its own parts, so that their noise averages out.
     """
-    if train.n_classes:
-        targets = train.targets[
-            :, np.argsort(-train.base_rate)[: min(train.n_classes - (train.n_classes == 2), MOST_MEANS)]
-        ]
-    else:
-        targets = (train.targets - train.y.mean()) / (train.y.std() or 1)
+    commonest = np.argsort(-train.base_rate)[: min(train.n_scores, MOST_MEANS)]
+    targets = train.scaling.standardised(train.targets[:, commonest])
     weight = train.relative_weight
     weighted = (targets - np.average(targets, axis=0, weights=weight)) * weight[:, None]
     facts = np.zeros((size, 1 + targets.shape[1]), np.float16)
@@ -146,7 +140,7 @@ def _facts(train: Task, slots: Array, size: int, ordered: bool, rng: np.random.G
 
 
 def _linear(train: Task, part: Array) -> tuple[Linear, Array]:
-    targets = train.targets[:, 1:] if train.n_classes == 2 else train.targets
+    targets = train.targets[:, -train.n_scores :]
     alpha = 1.0 if train.rows.words is not None else 10.0
     opinions = np.zeros(targets.shape)
     for label in np.unique(part) if len(np.unique(part)) > 1 else ():

@@ -1,7 +1,5 @@
 """LightGBM, read back into plain arrays."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence
@@ -11,7 +9,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from autoens import Array, Job, Rows, Trees, at_most
+from autoens.plugin import Array, Job, Rows, Trees, at_most
 from autoens_plugins.boosters import LIGHTGBM
 from autoens_plugins.boosters.rounds import Rounds
 
@@ -21,6 +19,14 @@ FEWEST_SCREENED = 300
 DECENT_ROUNDS = 80
 BINNED_ROWS, ODD_ROWS = 10_000, 100
 SECONDS_PER_COLUMN = 1e-4  # to bin and bundle it
+# LightGBM's own objectives, by ours. Any other is given as derivatives.
+CAPPED = {"max_delta_step": 4.0}  # a tiny curvature, such as a rare class has, would otherwise give huge steps
+NATIVE: dict[str, dict[str, Any]] = {
+    "binary": {"objective": "binary", **CAPPED},
+    "multiclass": {"objective": "multiclass", **CAPPED},
+    "regression": {"objective": "l2"},
+    "absolute": {"objective": "l1"},
+}
 CATEGORY, DEFAULT_LEFT, NAN_IS_MISSING = 1, 2, 8  # bits of a split's decision_type
 
 
@@ -50,7 +56,7 @@ def seconds_per_round(job: Job, values: Array, bins: int, categories: Sequence[i
     )
     histograms = count * (32e-9 + share * np.minimum(4 * density, 1).sum() * 0.75e-9 * (1 + math.log2(leaves) / 2))
     splits = leaves * (3e-6 + share * (0.25e-6 + 7e-9 * searched[active]).sum())
-    return 1.15 * (3e-5 + histograms + splits) * (job.train.n_classes if job.train.n_classes > 2 else 1)
+    return 1.15 * (3e-5 + histograms + splits) * job.train.n_scores
 
 
 def boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int] = (), share: float = 0.9) -> Trees:
@@ -107,29 +113,28 @@ def _boost(job: Job, train: Array, valid: Array | None, categories: Sequence[int
         "max_cat_to_onehot": 8,
         "min_data_per_group": 20,
         "boost_from_average": False,
-        "objective": {"binary": "binary", "multiclass": "multiclass", "regression": "l2"}[job.train.kind],
         "num_class": rounds.outputs,
     }
-    if job.train.n_classes:
-        params["max_delta_step"] = 4.0  # a rare class's tiny curvature would otherwise give huge steps
-    elif job.loss == "absolute":
-        params["objective"] = "l1"
+    native = NATIVE.get(job.train.objective.name)
+    params |= native or {"objective": "none", **CAPPED}
     weight = None if job.train.weight is None else job.train.relative_weight
     binning: dict[str, Any] = {"categorical_feature": list(categories), "params": params}  # a Booster passes none on
     sample = lightgbm.Dataset(train[_binned_rows(train, job.seed)], **binning) if len(train) > BINNED_ROWS else None
-    data = lightgbm.Dataset(train, rounds.labels, sample, weight, init_score=rounds.start(len(train)), **binning)
+    data = lightgbm.Dataset(
+        train, rounds.labels(job.train), sample, weight, init_score=rounds.start(len(train)), **binning
+    )
     booster = lightgbm.Booster(params, data)
     if valid is not None:
         held = data.create_valid(valid, np.zeros(len(valid)), init_score=rounds.start(len(valid)), params=params)
         booster.add_valid(held, "valid")
 
     def observe(predictions: Array, _: object) -> list[Any]:
-        rounds.observe(done, predictions, raw=False)
+        rounds.observe(done, predictions, raw=native is None)
         return []
 
     done, grown = 0, [0]
     while not (done and rounds.enough(done)):
-        split = not booster.update()
+        split = not booster.update(fobj=None if native else rounds.derivatives)
         done += 1
         grown.append(booster.current_iteration())  # a round that finds no split adds no tree
         if rounds.due(done):

@@ -1,17 +1,20 @@
 """What all boosters share: their starting point, a learning rate sized to the time, and when to stop."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from autoens import Array, Job, link_for, linked
+from autoens.plugin import Array, Job, Task, linked
 
 TOTAL_RATE = 22.0  # rounds x learning rate that most tables need
 FASTEST_RATE = 0.3
-FIRST_SHARE = 0.3  # of a hurried rate
+FIRST_SHARE = 0.3  # of a rate that was raised to save rounds, which is how it starts
+LAST_RATE = 0.36  # the most that such a rate rises to
+FEWEST_ROUNDS = 10
+RATE_BETWEEN_CHECKS, FEWEST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS = 0.3, 2, 10  # as rounds x rate, and as rounds
+PATIENCE, PATIENCE_SHARE = 1.2, 0.1  # as rounds x rate, and as a share of the rounds so far
 
 
 @dataclass
@@ -25,40 +28,55 @@ class Rounds:
 
     def __post_init__(self) -> None:
         job, task = self.job, self.job.train
-        self.outputs = task.n_classes if task.n_classes > 2 else 1
-        self.link, self.scale = link_for(task.n_classes), 1.0 if task.n_classes else float(task.y.std()) or 1.0
-        if task.n_classes:
-            logs = np.log(task.base_rate)
-            self.base = logs if task.n_classes > 2 else logs[1:] - logs[0]
-        else:
-            self.base = np.array([np.median(task.y)]) if job.loss == "absolute" else task.base_rate
+        self.outputs, self.link, self.scaling = task.n_scores, task.objective.link, task.scaling
+        self.base, self.scale = self.scaling.restored(self.scaling.start), self.scaling.unit
         self.most, self.rate = int(job.params["rounds"]), float(job.params["learning_rate"])
         if job.effort is not None:
-            affordable = max(int((self.share * job.effort - self.seconds_before) / self.seconds_each), 10)
+            affordable = max(int((self.share * job.effort - self.seconds_before) / self.seconds_each), FEWEST_ROUNDS)
             self.most = int(job.adapted("rounds", min(self.most, affordable)))
-            hurried = min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE)
-            self.rate = job.adapted("learning_rate", max(self.rate, hurried))
+            needed = min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE)
+            self.rate = job.adapted("learning_rate", max(self.rate, needed))
         if job.valid is None:
             unguided = job.adapted("rounds", min(self.most, TOTAL_RATE / 2 / self.rate))
             self.most = int(job.chosen.get("rounds", unguided))
             self.rate = job.adapted("learning_rate", job.chosen.get("rate", self.rate))
         self.planned = job.chosen.get("planned", self.most)
-        self.stride = int(np.clip(0.3 / self.rate, 2, 10))
+        self.stride = int(np.clip(RATE_BETWEEN_CHECKS / self.rate, FEWEST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS))
         self.best = 1
 
     def rising_rate(self, done: int) -> float:
-        """A hurried rate starts low and rises to keep its mean, which spares the tables that need few rounds."""
-        first = min(max(self.job.params["learning_rate"], FIRST_SHARE * self.rate), self.rate)
-        return min(first + 2 * (self.rate - first) * done / self.planned, max(1.2 * FASTEST_RATE, self.rate))
+        """The rate after this many rounds.
 
-    @property
-    def labels(self) -> Array:
-        task = self.job.train
-        return task.y if task.n_classes else (task.y - self.base) / self.scale
+        A rate that was raised to save time starts below its mean and ends above it, so that a table that needs only a
+        few rounds is not overshot.
+        """
+        first = min(max(self.job.params["learning_rate"], FIRST_SHARE * self.rate), self.rate)
+        return min(first + 2 * (self.rate - first) * done / self.planned, max(LAST_RATE, self.rate))
+
+    def labels(self, task: Task) -> Array:
+        """The target as a booster's own objectives take it."""
+        return self.scaling.standardised(task.y).astype(task.y.dtype)
 
     def start(self, count: int) -> Array:
         """The raw scores of `count` rows before the first tree."""
-        return np.tile(self.base * bool(self.job.train.n_classes), (count, 1))
+        return np.tile(self.scaling.start, (count, 1))
+
+    @cached_property
+    def _targets(self) -> Array:
+        return self.scaling.standardised(self.job.train.targets)
+
+    @cached_property
+    def _row_factors(self) -> Array:
+        """The weights, scaled so that the mean curvature starts at 1 and the booster's penalties keep their meaning."""
+        task = self.job.train
+        usual = task.objective.curvature(self._targets, self.start(len(task)), self.scale).mean()
+        return task.relative_weight[:, None] / usual
+
+    def derivatives(self, scores: Array, _: object) -> tuple[Array, Array]:
+        """The gradient and curvature at the training rows' raw scores, for an objective that the booster lacks."""
+        objective, at = self.job.train.objective, (self._targets, scores.reshape(len(scores), -1), self.scale)
+        gradient, curvature = (self._row_factors * of(*at) for of in (objective.gradient, objective.curvature))
+        return gradient.reshape(scores.shape), curvature.reshape(scores.shape)
 
     def due(self, done: int) -> bool:
         """Whether to score the validation rows after this many rounds."""
@@ -67,13 +85,8 @@ class Rounds:
     def observe(self, done: int, predictions: Array, raw: bool) -> None:
         """Note the validation rows' scores, which the booster may already have turned into probabilities."""
         assert self.job.stopper
-        predictions = predictions.reshape(len(predictions), -1)
-        if not self.job.train.n_classes:
-            predictions = self.base + self.scale * predictions
-        elif raw:
-            predictions = linked(predictions, self.link)
-        elif self.outputs == 1:
-            predictions = np.hstack([1 - predictions, predictions])
+        scores = self.scaling.restored(predictions.reshape(len(predictions), -1))
+        predictions = linked(scores, self.link) if raw else self.job.train.objective.completed(scores)
         if self.job.stopper.improved(done, predictions):
             self.best = done
             self.job.chosen |= {"rounds": done, "rate": self.rate, "planned": self.planned}
@@ -82,5 +95,5 @@ class Rounds:
         if self.job.valid is None:
             self.best = done
         self.job.used["rounds"] = self.best
-        stale = done - self.best > 1.2 / self.rate + self.best / 10
+        stale = done - self.best > PATIENCE / self.rate + PATIENCE_SHARE * self.best
         return done >= self.most or stale or self.job.clock.expired()

@@ -1,7 +1,5 @@
 """XGBoost, read back into plain arrays."""
 
-from __future__ import annotations
-
 import json
 from types import SimpleNamespace
 from typing import Any
@@ -9,33 +7,36 @@ from typing import Any
 import numpy as np
 import xgboost
 
-from autoens import Array, Job, Task, Trees
+from autoens.plugin import Array, Job, Task, Trees
 from autoens_plugins.boosters import XGBOOST
 from autoens_plugins.boosters.rounds import Rounds
 
+# XGBoost's own objectives, by ours. Any other is given as derivatives.
+NATIVE = {
+    "binary": "binary:logistic",
+    "multiclass": "multi:softprob",
+    "regression": "reg:squarederror",
+    "absolute": "reg:absoluteerror",
+}
 MOST_LEVELS = 64  # rarer categories count as missing
 
 
 def fit(job: Job) -> Trees:
     count, width = job.train.rows.values.shape
-    depth, outputs = job.params["max_depth"], job.train.n_classes if job.train.n_classes > 2 else 1
+    depth, outputs = job.params["max_depth"], job.train.n_scores
     nodes = min(2**depth, count / 20 + 2)
     rounds = Rounds(job, outputs * (1.5e-4 + count * (40e-9 + width * depth * 0.35e-9) + nodes * width * 0.7e-6))
-    objective = {"binary": "binary:logistic", "multiclass": "multi:softprob", "regression": "reg:squarederror"}
     params: dict[str, Any] = {name: job.params[name] for name in XGBOOST if name != "rounds"}
     params |= {"learning_rate": rounds.rate, "seed": job.seed, "nthread": 1, "verbosity": 0, "max_bin": 128}
-    params |= {"objective": objective[job.train.kind], "max_cat_to_onehot": 8}
-    if outputs > 1:
-        params["num_class"] = outputs
-    elif not job.train.n_classes and job.loss == "absolute":
-        params["objective"] = "reg:absoluteerror"
+    native = NATIVE.get(job.train.objective.name)
+    params |= {"objective": native or NATIVE[job.train.objective.kind], "max_cat_to_onehot": 8, "num_class": outputs}
     weight = None if job.train.weight is None else job.train.relative_weight
-    train = matrix(job.train, rounds, label=rounds.labels, weight=weight)
+    train = matrix(job.train, rounds, label=rounds.labels(job.train), weight=weight)
     valid = None if job.valid is None else matrix(job.valid, rounds)
     booster = xgboost.Booster(params, [train] if valid is None else [train, valid])
     done = 0
     while not (done and rounds.enough(done)):
-        booster.update(train, done)
+        booster.update(train, done, None if native else rounds.derivatives)
         done += 1
         if valid is not None and rounds.due(done):
             rounds.observe(done, booster.predict(valid, output_margin=True).astype(float), raw=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-import autoens
+from autoens.plugin import Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -22,8 +22,10 @@ def space(trial: BaseTrial) -> dict[str, Any]:
     }
 
 
-@autoens.hookimpl
-def autoens_learners() -> list[autoens.Learner]:
-    fit = autoens.Deferred(f"{__name__}.fit:fit")
-    learner = autoens.Learner("catboost", fit, space, DEFAULTS, description="CatBoost's symmetric trees")
+@hookimpl
+def autoens_learners() -> list[Learner]:
+    fit = Deferred(f"{__name__}.fit:fit")
+    learner = Learner(
+        "catboost", fit, space, DEFAULTS, description="CatBoost's symmetric trees", libraries=("catboost",)
+    )
     return [learner] if find_spec("catboost") else []

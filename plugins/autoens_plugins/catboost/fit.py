@@ -1,7 +1,5 @@
 """CatBoost on our own target means of categories, since its internal ones could not be saved as plain arrays."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from dataclasses import replace
@@ -12,10 +10,13 @@ from typing import Any
 import catboost
 import numpy as np
 
-from autoens import Array, Constant, FeaturedTrees, Job, Model, Trees
+from autoens.plugin import Array, Constant, FeaturedTrees, Job, Model, Trees
 from autoens_plugins.boosters import ENGINEERED
 from autoens_plugins.boosters.engineered import engineer
 from autoens_plugins.boosters.rounds import Rounds
+
+# CatBoost's own losses, by our objectives. Any other objective gets the usual loss of its kind.
+NATIVE = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "RMSE", "absolute": "MAE"}
 
 
 def fit(job: Job) -> Model:
@@ -23,23 +24,22 @@ def fit(job: Job) -> Model:
     features, values = engineer(replace(job, params=ENGINEERED | {"pairs": 0, "crosses": params["crosses"]}))
     if (train.y == train.y[0]).all() or (values == values[0]).all():
         return Constant(train.base_rate)
-    outputs = train.n_classes if train.n_classes > 2 else 1
+    outputs, loss = train.n_scores, NATIVE.get(train.objective.name) or NATIVE[train.objective.kind]
     per_cell = len(values) * params["depth"] * 0.25e-9 + 2 ** params["depth"] * 2.5e-7
     rounds = Rounds(job, 3e-4 + outputs * (len(values) * 5e-8 + values.shape[1] * per_cell), share=0.7)
-    loss = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "MAE" if job.loss == "absolute" else "RMSE"}
     settings = {name: params[name] for name in ("depth", "l2_leaf_reg", "rsm")}
-    settings |= {"loss_function": loss[train.kind], "iterations": rounds.most, "learning_rate": rounds.rate}
+    settings |= {"loss_function": loss, "iterations": rounds.most, "learning_rate": rounds.rate}
     settings |= {"random_seed": job.seed, "thread_count": 1, "border_count": 128, "leaf_estimation_iterations": 1}
     settings |= {"allow_writing_files": False, "logging_level": "Silent"}
     valid = None if job.valid is None else features.derive(job.valid.rows)
     checked = None
     if job.valid is not None:  # CatBoost only finds where to give up; the best round is chosen below
-        labels = job.valid.y if train.n_classes else (job.valid.y - rounds.base) / rounds.scale
+        labels = rounds.labels(job.valid)
         checked = catboost.Pool(valid, labels, baseline=rounds.start(len(labels)), thread_count=1)
         settings |= {"early_stopping_rounds": int(2 / rounds.rate), "use_best_model": False}
     model = catboost.CatBoost(settings)
     absent = np.setdiff1d(np.arange(train.n_classes), train.y)  # CatBoost must see every class, if with no weight
-    values, labels = np.vstack([values, values[np.zeros_like(absent)]]), np.append(rounds.labels, absent)
+    values, labels = np.vstack([values, values[np.zeros_like(absent)]]), np.append(rounds.labels(train), absent)
     weight = np.append(train.relative_weight, np.zeros(len(absent)))
     pool = catboost.Pool(values, labels, weight=weight, baseline=rounds.start(len(values)), thread_count=1)
     model.fit(pool, eval_set=checked, callbacks=[SimpleNamespace(after_iteration=lambda _: not job.clock.expired())])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import autoens
+from autoens.plugin import Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -60,10 +60,10 @@ def adaboost_space(trial: BaseTrial) -> dict[str, Any]:
     }
 
 
-@autoens.hookimpl
-def autoens_learners() -> list[autoens.Learner]:
+@hookimpl
+def autoens_learners() -> list[Learner]:
     return [
-        autoens.Learner(name, autoens.Deferred(f"{__name__}.{fit}"), space, defaults, description=description)
+        Learner(name, Deferred(f"{__name__}.{fit}"), space, defaults, description=description)
         for name, fit, space, defaults, description in (
             ("kernel-ridge", "kernels:kernel_ridge", kernel_ridge_space, KERNEL_RIDGE, "Gaussian kernel ridge"),
             ("svm", "kernels:svm", svm_space, SVM, "Support vector machine with a Gaussian kernel"),

@@ -1,16 +1,14 @@
 """scikit-learn's AdaBoost: SAMME for classes, and AdaBoost.R2 for numbers."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+import sklearn.ensemble
+import sklearn.tree
 
-from autoens import Array, Constant, Job, MedianOfTrees, Model, Task, Trees, link_for
-from autoens_plugins.classics.common import affordable, sharpness, tree_labels, tree_units
+from autoens.plugin import Array, Constant, Job, MedianOfTrees, Model, Task, Trees
+from autoens_plugins.classics.common import affordable, sharpness, sklearn_class, tree_labels, tree_units
 
 MOST_ROWS = 100_000
 SECONDS_PER_CELL = 1.2e-7  # of one level of one tree
@@ -26,10 +24,8 @@ def fit(job: Job) -> Model:
         params["n_estimators"] = job.adapted("n_estimators", min(params["n_estimators"], most))
     seconds_per_row = SECONDS_PER_CELL * (len(layout.origins) + 2) * depth * params["n_estimators"]
     train = affordable(job, 2 / seconds_per_row, 1, MOST_ROWS)
-    if train.n_classes:
-        booster = _on_the_clock(AdaBoostClassifier, job)(DecisionTreeClassifier(max_depth=depth), **params)
-    else:
-        booster = _on_the_clock(AdaBoostRegressor, job)(DecisionTreeRegressor(max_depth=depth), **params)
+    weak = sklearn_class(sklearn.tree, "DecisionTree", train)(max_depth=depth)
+    booster = _on_the_clock(sklearn_class(sklearn.ensemble, "AdaBoost", train), job)(weak, **params)
     fill = np.append(layout.center, np.full(len(layout.levels), UNSEEN)).astype(np.float32)  # AdaBoost takes no gaps
     try:
         booster.set_params(random_state=job.seed)
@@ -69,8 +65,10 @@ def _median(train: Task, trees: list[Any], says: Array, fill: Array) -> MedianOf
 
 def _votes(job: Job, trees: list[Any], says: Array, classes: Array, fill: Array) -> Trees:
     """The weighted votes decide the label. Their scale as log odds is taken from the validation rows."""
-    count = job.train.n_classes
-    ballots = np.array([[-1.0], [1.0]]) if count == 2 else np.eye(count)
+    objective = job.train.objective
+    ballots = objective.scores_of(np.exp(np.eye(objective.width)))  # a vote adds 1 to the log odds of its class
     values = [say * ballots[classes[tree.value[:, 0].argmax(axis=1)]] for tree, say in zip(trees, says, strict=True)]
     scorer = _filling(Trees.from_nodes(trees, values, np.zeros(ballots.shape[1]), "identity"), fill)
-    return replace(scorer, leaves=scorer.leaves * np.float32(sharpness(job, scorer, 1.0)), link=link_for(count))
+    return replace(
+        scorer, leaves=scorer.leaves * np.float32(sharpness(job, job.train, scorer, 1.0)), link=objective.link
+    )

@@ -1,10 +1,11 @@
 """What the classic learners share: a sample that they can afford, and probabilities from mere scores."""
 
-from __future__ import annotations
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
-from autoens import Array, Job, Model, Task, link_for, linked
+from autoens.plugin import Array, Job, Model, Task, linked
 
 USUAL_EFFORT = 1.5
 FEWEST_ROWS = 300
@@ -18,9 +19,9 @@ def affordable(job: Job, rows_in_a_second: float, power: float, most: int) -> Ta
     return job.train.sample(int(min(max(rows, FEWEST_ROWS), most)), job.seed)
 
 
-def spread(task: Task) -> float:
-    """The unit in which a regression's target is learned."""
-    return 1.0 if task.n_classes else float(task.y.std()) or 1.0
+def sklearn_class(module: ModuleType, family: str, task: Task) -> Any:
+    """Such as `RandomForestClassifier`, from "RandomForest"."""
+    return getattr(module, family + task.objective.estimator_type.capitalize())
 
 
 def tree_units(task: Task) -> tuple[float, float]:
@@ -29,22 +30,23 @@ def tree_units(task: Task) -> tuple[float, float]:
     They stop splitting at a fixed impurity, which they compute from sums of squares. So numbers that are tiny, or far
     from zero, are standardised. Others are left alone, and give exactly scikit-learn's trees.
     """
-    mean, deviation = float(task.base_rate[0]), spread(task)
-    is_awkward = not task.n_classes and deviation < AWKWARD_SPREAD * max(abs(mean), 1)
+    mean, deviation = task.scaling.origin.item(), task.scaling.unit
+    is_awkward = deviation < AWKWARD_SPREAD * max(abs(mean), 1)
     return (mean, deviation) if is_awkward else (0.0, 1.0)
 
 
 def tree_labels(task: Task) -> Array:
     """The target in `tree_units`."""
     origin, unit = tree_units(task)
-    return task.y if task.n_classes else (task.y - origin) / unit
+    return ((task.y - origin) / unit).astype(task.y.dtype)
 
 
-def sharpness(job: Job, scorer: Model, usual: float) -> float:
-    """The factor that makes a classifier's scores the best log odds for the validation rows."""
-    if job.valid is not None and job.stopper is not None:
-        scores: Array = scorer.predict(job.valid.rows)
-        for step, factor in enumerate(usual * SHARPNESS):
-            if job.stopper.improved(step, linked(factor * scores, link_for(job.train.n_classes))):
+def sharpness(job: Job, train: Task, scorer: Model, usual: float) -> float:
+    """The factor that makes a model's scores the best log odds for the validation rows; 1 for a number."""
+    objective = train.objective
+    if job.stopper is not None:
+        scores: Array = scorer.predict(job.stopper.valid.rows)
+        for step, factor in enumerate(objective.temperatures(usual * SHARPNESS)):
+            if job.stopper.improved(step, linked(train.scaling.restored(factor * scores), objective.link)):
                 job.chosen["sharpness"] = factor
-    return job.chosen.get("sharpness", usual)
+    return objective.temperatures([job.chosen.get("sharpness", usual)])[0]

@@ -1,7 +1,5 @@
 """Kernel ridge, the support vector machine and the Gaussian process. All three are sums of Gaussian bumps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -13,8 +11,8 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.svm import SVC, SVR
 
-from autoens import Array, Job, Kernel, Task, gram, link_for
-from autoens_plugins.classics.common import affordable, sharpness, spread
+from autoens.plugin import Array, Job, Kernel, Task, gram
+from autoens_plugins.classics.common import affordable, sharpness
 
 MOST_ROWS = 5000  # their similarities take 200 MB
 TUNING_ROWS = 300
@@ -45,7 +43,7 @@ def gaussian_process(job: Job) -> Kernel:
         return found.x, found.fun
 
     covariance = ConstantKernel(1, (0.01, 30)) * RBF(lengths, (0.05, 50)) + WhiteKernel(0.3, (0.003, 3))
-    targets = _centered(sample, train)
+    targets = sample.centred(train)
     process = GaussianProcessRegressor(covariance, optimizer=tune)
     tuned = process.fit(sample.rows.dense * factors, targets / (targets.std() or 1)).kernel_
     noise = tuned.k2.noise_level / tuned.k1.k1.constant_value
@@ -54,19 +52,19 @@ def gaussian_process(job: Job) -> Kernel:
 
 def svm(job: Job) -> Kernel:
     """With several classes, one machine for each against the rest."""
-    outputs = job.train.n_classes if job.train.n_classes > 2 else 1
+    outputs = job.train.n_scores
     train = affordable(job, 3000 / (outputs + job.train.rows.layout.dense_width / 200) ** 0.5, 2, MOST_ROWS)
     factors = _factors(job, train)
     near, common = _similarities(train, factors), {"kernel": "precomputed", "max_iter": STEPS_PER_ROW * len(train)}
     if train.n_classes:
         machine, labels = SVC(C=job.params["C"], **common), train.targets[:, -outputs:] > 0
     else:
-        machine, labels = SVR(C=job.params["C"], epsilon=job.params["epsilon"], **common), _centered(train, train)
-    coefficients, bias = np.zeros((len(train), outputs)), 2.0 * labels.mean(axis=0) - 1
+        machine, labels = SVR(C=job.params["C"], epsilon=job.params["epsilon"], **common), train.centred()
+    coefficients, bias = np.zeros((len(train), outputs)), 2.0 * labels.mean(axis=0) - (labels.dtype == bool)
     for output, y in enumerate(labels.T):
         if output and job.clock.expired():
             break
-        if not train.n_classes or 0 < y.sum() < len(y):
+        if y.min() < y.max():
             machine.fit(near, y, train.relative_weight)
             coefficients[machine.support_, output], bias[output] = machine.dual_coef_[0], machine.intercept_[0]
     return _finished(job, train, factors, coefficients, bias, usual_sharpness=2.0)
@@ -87,15 +85,10 @@ def _similarities(train: Task, factors: Array) -> Array:
     return gram(points, points, "gaussian").astype(np.float64)
 
 
-def _centered(task: Task, train: Task) -> Array:
-    """One column per score, in the units that `train` sets."""
-    return ((task.targets - train.base_rate) / spread(train))[:, 1 if task.n_classes == 2 else 0 :]
-
-
 def _ridge(job: Job, train: Task, factors: Array, alpha: float) -> Kernel:
     weight = None if train.weight is None else train.relative_weight
-    ridge = KernelRidge(alpha, kernel="precomputed").fit(_similarities(train, factors), _centered(train, train), weight)
-    rates = train.base_rate[1:] - 0.5 if train.n_classes == 2 else train.base_rate * bool(train.n_classes)
+    ridge = KernelRidge(alpha, kernel="precomputed").fit(_similarities(train, factors), train.centred(), weight)
+    rates = (train.base_rate - train.base_rate.mean())[-train.n_scores :]  # how each class differs from an even share
     return _finished(job, train, factors, ridge.dual_coef_, rates, usual_sharpness=5.0)
 
 
@@ -107,10 +100,10 @@ def _finished(
     centers, no_cuts = train.rows.dense[used] * factors, np.zeros((0, len(factors) + 1), np.float32)
     coefficients = coefficients[used].astype(np.float32)
     scorer = Kernel(factors, no_cuts, centers[None], coefficients[None], bias, "gaussian", "identity")
-    scale = sharpness(job, scorer, usual_sharpness) if train.n_classes else spread(train)
+    scale = sharpness(job, train, scorer, usual_sharpness) * train.scaling.unit
     return replace(
         scorer,
         coefficients=scorer.coefficients * np.float32(scale),
-        bias=bias * scale + (0 if train.n_classes else train.base_rate),
-        link=link_for(train.n_classes),
+        bias=bias * scale + train.scaling.origin,
+        link=train.objective.link,
     )

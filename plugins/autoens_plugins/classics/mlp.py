@@ -1,14 +1,12 @@
 """scikit-learn's multilayer perceptron, an epoch at a time."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
-from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn import neural_network
 
-from autoens import Job, Network, Task, link_for
-from autoens_plugins.classics.common import USUAL_EFFORT, affordable, spread
+from autoens.plugin import Job, Network, Task
+from autoens_plugins.classics.common import USUAL_EFFORT, affordable, sklearn_class
 
 MOST_ROWS = 200_000
 FEWEST_EPOCHS = 10
@@ -22,13 +20,13 @@ def fit(job: Job) -> Network:
     train = affordable(job, 1 / (FEWEST_EPOCHS * seconds_per_row), 1, MOST_ROWS)
     most = int((job.effort or USUAL_EFFORT) / (1e-3 + len(train) * seconds_per_row))
     epochs = int(job.chosen.get("epochs", job.adapted("epochs", min(params["epochs"], max(most, FEWEST_EPOCHS)))))
-    model = (MLPClassifier if train.n_classes else MLPRegressor)(
+    model = sklearn_class(neural_network, "MLP", train)(
         hidden_layer_sizes=[params["width"]] * params["depth"],
         alpha=params["alpha"],
         learning_rate_init=params["learning_rate"],
         random_state=np.random.RandomState(job.seed),  # a mere seed would shuffle every epoch alike
     )
-    y = train.y if train.n_classes else (train.y - train.base_rate) / spread(train)
+    y = train.scaling.standardised(train.y).astype(train.y.dtype)
     classes = {"classes": np.arange(train.n_classes)} if train.n_classes else {}
     weight = None if train.weight is None else train.relative_weight
     best = None
@@ -43,5 +41,4 @@ def fit(job: Job) -> Network:
 
 def _as_network(model: Any, train: Task) -> Network:
     weights, biases = (tuple(part.astype(np.float32) for part in parts) for parts in (model.coefs_, model.intercepts_))
-    offset = 0.0 if train.n_classes else float(train.base_rate[0])
-    return Network(None, weights, biases, link_for(train.n_classes), spread(train), offset)
+    return Network(None, weights, biases, train.objective.link, train.scaling.unit, train.scaling.origin.item())

@@ -1,8 +1,6 @@
 """Nearest neighbours. Nothing is fitted: the cost is that of predicting, so the stored rows are capped."""
 
-from __future__ import annotations
-
-from autoens import AutoEnsError, Job, Neighbours
+from autoens.plugin import AutoEnsError, Job, Neighbours
 from autoens_plugins.classics.common import affordable
 
 MOST_ROWS = 30_000

@@ -1,27 +1,25 @@
 """Combiners that learn nothing: their weights are equal, or set by hand."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from autoens import Array, AutoEnsError, LevelOne, Votes, Weighted
+from autoens.plugin import Array, AutoEnsError, LevelOne, LinkedSum, Votes, Weighted
 
 
-def _shares(level: LevelOne) -> Array:
-    weights = np.array(level.options.get("weights", np.ones(len(level.predictions))), float)
+def _shares(level_one: LevelOne) -> Array:
+    weights = np.array(level_one.options.get("weights", np.ones(len(level_one.predictions))), float)
     if not weights.any():
         raise AutoEnsError("no learner with a weight above 0 could be fitted")
     return weights / weights.sum()
 
 
-def mean(level: LevelOne) -> Weighted:
-    return Weighted(_shares(level))
+def mean(level_one: LevelOne) -> Weighted:
+    return Weighted(_shares(level_one))
 
 
-def vote(level: LevelOne) -> Votes:
-    return Votes(_shares(level))
+def vote(level_one: LevelOne) -> Votes:
+    return Votes(_shares(level_one))
 
 
-def mixture(level: LevelOne) -> Weighted:
-    """What the mean of linear models' parameters predicts: for classes, the mean of their log probabilities."""
-    return Weighted(_shares(level), in_logs=bool(level.task.n_classes), floor=1e-300)
+def mixture(level_one: LevelOne) -> LinkedSum:
+    """What the mean of linear models' parameters predicts: the mean of their scores."""
+    return LinkedSum(_shares(level_one), np.zeros(level_one.task.n_scores), level_one.task.objective)

@@ -1,18 +1,15 @@
-"""Exact least squares under the constraints that blends have, and Newton's method on top of them."""
-
-from __future__ import annotations
+"""Exact least squares under the constraints that blends have, and the most likely weights under them."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from scipy.optimize import nnls
 
-from autoens import Array, softmax
+from autoens.plugin import Array, Likelihood, Multiclass
 
-LeastSquares: TypeAlias = Callable[[Array, Array], Array]
+type LeastSquares = Callable[[Array, Array], Array]
 
-MOST_STEPS = 30
+SMALLEST_EIGENVALUE = 1e-12  # of the largest; directions flatter than this are left where they are
 
 
 def unconstrained(matrix: Array, target: Array) -> Array:
@@ -34,27 +31,13 @@ def convex(matrix: Array, target: Array) -> Array:
 def most_likely(terms: Array, targets: Array, weight: Array, solve: LeastSquares) -> tuple[Array, bool]:
     """The coefficients of terms x rows x classes whose softmax has the least log loss, and whether they settled."""
 
-    def chances(coefficients: Array) -> Array:
-        return softmax(np.tensordot(coefficients, terms, 1))
-
-    def loss(coefficients: Array) -> float:
-        return -weight @ (targets * np.log(chances(coefficients) + 1e-300)).sum(axis=1)
-
-    found = np.full(len(terms), 1 / len(terms))
-    for _ in range(MOST_STEPS):
-        chance = chances(found)
-        centered = terms - np.einsum("trk,rk->tr", terms, chance)[:, :, None]
-        rooted = (centered * np.sqrt(weight[:, None] * chance)).reshape(len(terms), -1)
-        curvature = rooted @ rooted.T
-        pull = curvature @ found + np.tensordot(terms, weight[:, None] * (targets - chance), 2)
+    def minimiser(curvature: Array, pull: Array) -> Array | None:
         values, vectors = np.linalg.eigh(curvature)
-        if not (firm := values > 1e-12 * max(values[-1], 1e-6)).any():
-            return found, False
+        if not (firm := values > SMALLEST_EIGENVALUE * max(values[-1], 1e-6)).any():
+            return None
         roots, vectors = np.sqrt(values[firm]), vectors[:, firm].T
-        step, before = solve(roots[:, None] * vectors, vectors @ pull / roots) - found, loss(found)
-        if np.abs(step).max() < 1e-6:
-            return found + step, True
-        while loss(found + step) > before and np.abs(step).max() > 1e-9:
-            step /= 2
-        found = found + step
-    return found, False
+        return solve(roots[:, None] * vectors, vectors @ pull / roots)
+
+    likelihood = Likelihood(Multiclass(tuple(range(targets.shape[1]))), terms, targets, weight)
+    found = likelihood.minimise(np.full(len(terms), 1 / len(terms)), minimiser)
+    return found.coefficients, found.converged

@@ -1,12 +1,10 @@
 """Dask distributed as workers."""
 
-from __future__ import annotations
-
 import re
 from importlib.util import find_spec
 from typing import Any
 
-import autoens
+from autoens.plugin import AutoEnsError, Workers, hookimpl
 
 ADDRESS = re.compile(r"local|(tcp|tls|ucxx?|wss?|inproc)://.+|[^/]+:\d+")
 
@@ -17,12 +15,12 @@ def _is_dask(cluster: Any) -> bool:
     return any(kind.__module__.startswith("distributed.") for kind in type(cluster).__mro__)
 
 
-@autoens.hookimpl
-def autoens_executor(cluster: Any, cores: int) -> autoens.Workers | None:
+@hookimpl
+def autoens_executor(cluster: Any, cores: int) -> Workers | None:
     if not _is_dask(cluster):
         return None
     if find_spec("distributed") is None:
-        raise autoens.AutoEnsError("a cluster needs Dask: pip install 'autoens[dask]'")
+        raise AutoEnsError("a cluster needs Dask: pip install 'autoens[dask]'")
     from autoens_plugins.dask.workers import DaskWorkers
 
     return DaskWorkers(cluster, cores)

@@ -1,7 +1,5 @@
 """What runs on a worker. It travels as bytes, so the scheduler needs nothing but Dask."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import sys
@@ -16,7 +14,7 @@ from typing import Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from autoens import one_line
+from autoens.plugin import describe_failure
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +30,7 @@ class Agent:
             with _one_thread():
                 return cloudpickle.dumps((True, function(self.shared, argument)), protocol=5)
         except (Exception, SystemExit) as error:
-            return pickle.dumps((False, one_line(error)))
+            return pickle.dumps((False, describe_failure(error)))
 
 
 def _one_thread() -> AbstractContextManager[Any]:

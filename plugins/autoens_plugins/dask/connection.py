@@ -1,7 +1,5 @@
 """From the user's `cluster` to a client, and whether its workers have what a run needs."""
 
-from __future__ import annotations
-
 import pkgutil
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -10,7 +8,7 @@ from typing import Any
 from distributed import Client
 
 import autoens
-from autoens import AutoEnsError
+from autoens.plugin import AutoEnsError
 from autoens_plugins.dask.agent import first_missing
 from autoens_plugins.dask.local import local_cluster
 

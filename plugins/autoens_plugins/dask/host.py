@@ -1,7 +1,5 @@
 """The driver's handle on one Dask worker: it holds the shared value, and runs the calls that are sent to it."""
 
-from __future__ import annotations
-
 import contextlib
 import operator
 import pickle
@@ -15,7 +13,7 @@ from typing import Any
 import cloudpickle
 import distributed
 
-from autoens import AutoEnsError
+from autoens.plugin import FitError
 from autoens_plugins.dask.parcel import Parcel
 
 DELIVERY_PATIENCE = 2  # seconds to wait for a worker that the scheduler does not know
@@ -35,11 +33,12 @@ class Call(Future[Any]):
         return self.on_worker and not self.done()
 
     def settle(self, succeeded: bool, result: Any) -> None:
+        """End the call with its result, or with the arguments of a `FitError`."""
         with contextlib.suppress(InvalidStateError):  # it was given up meanwhile
             if succeeded:
                 self.set_result(result)
             else:
-                self.set_exception(AutoEnsError(result))
+                self.set_exception(FitError(*result))
 
 
 class Host:

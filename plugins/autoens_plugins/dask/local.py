@@ -4,8 +4,6 @@ Dask's workers import the main module of whoever starts them. Here that is this 
 `__main__` guard, and the caller's Dask configuration is left alone.
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys
@@ -16,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from autoens import AutoEnsError
+from autoens.plugin import AutoEnsError
 
 LOOPBACK = "127.0.0.1"
 PROGRAM = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import keep; keep(int(sys.argv[1]), sys.argv[2])"

@@ -1,7 +1,5 @@
 """The shared value as it travels, with the names of the modules that a worker needs to use it."""
 
-from __future__ import annotations
-
 import io
 import pickle
 from dataclasses import dataclass
@@ -10,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from autoens import AutoEnsError, Deferred
+from autoens.plugin import AutoEnsError, Deferred
 from autoens_plugins.dask.agent import Agent
 
 

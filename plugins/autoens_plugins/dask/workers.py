@@ -4,8 +4,6 @@ Calls wait in the driver, and each is sent to a worker that has a thread free. S
 and when a worker is lost only those go back in the queue.
 """
 
-from __future__ import annotations
-
 import contextlib
 import queue
 import threading
@@ -16,7 +14,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from autoens import AutoEnsError, AutoEnsWarning, one_line
+from autoens.plugin import AutoEnsError, AutoEnsWarning, one_line
 from autoens_plugins.dask.connection import connected, faults
 from autoens_plugins.dask.host import Call, Host
 from autoens_plugins.dask.parcel import pack
@@ -95,7 +93,7 @@ class DaskWorkers:
                 host.leave()
                 call.losses += 1
                 if call.losses == MOST_LOSSES:
-                    call.settle(False, f"it lost {MOST_LOSSES} workers, perhaps for memory ({one_line(error)})")
+                    call.settle(False, [f"it lost {MOST_LOSSES} workers, perhaps for memory ({one_line(error)})"])
                 break
         self._calls.put(call)  # for another worker, or to tell the next thread that the run is over
 
@@ -105,7 +103,7 @@ class DaskWorkers:
         while not self._closed.wait(ROLL_CALL_SECONDS):
             try:
                 self._call_roll(self._client.nthreads())
-            except (Exception, CancelledError):  # the scheduler is gone
+            except Exception, CancelledError:  # the scheduler is gone
                 self._call_roll({})
             if self._hosts:
                 staffed = time.time()
@@ -125,5 +123,5 @@ class DaskWorkers:
     def _fail_waiting(self) -> None:
         with contextlib.suppress(queue.Empty):
             while call := self._calls.get_nowait():
-                call.settle(False, "the cluster has lost all its workers")
+                call.settle(False, ["the cluster has lost all its workers"])
             self._calls.put(None)

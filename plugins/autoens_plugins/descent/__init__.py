@@ -1,14 +1,12 @@
 """What the learners that are trained by gradient descent share. It is not a plugin itself."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numba import njit
 
-from autoens import Array
+from autoens.plugin import Array
 
 F = np.float32
 SOFT_FROM = 2.5  # mean absolute errors

@@ -1,12 +1,10 @@
 """An embedding table as it is learned: smooth curves for numbers, and look-ups for categories."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
 
-from autoens import Array, Embedding, Rows
+from autoens.plugin import Array, Embedding, Rows
 from autoens_plugins.descent import F, compiled
 
 KNOTS = 24
@@ -46,7 +44,7 @@ def blank_embedding(rows: Rows, size: int, categories: bool = True) -> Embedding
     knots = np.array([_knots(sample[:, column]) for column in varied], F).reshape(-1, KNOTS)
     coded = rows.codes.T[: None if categories else 0]
     levels = [np.flatnonzero(np.bincount(codes[codes >= 0]) >= 3).max(initial=0) + 1 for codes in coded]
-    lengths = [KNOTS + 1] * len(varied) + [min(count, MOST_LEVELS) + 1 for count in levels]
+    lengths = [KNOTS + 1] * len(varied) + [min(int(count), MOST_LEVELS) + 1 for count in levels]
     columns = np.append(varied, rows.numbers.shape[1] + np.arange(len(levels)))
     size = max(1, min(size or 4, (MOST_INPUTS - rows.scaled.shape[1]) // max(len(columns), 1)))
     return Embedding(columns, knots, np.append(0, np.cumsum(lengths, dtype=int)), np.zeros((sum(lengths) + 1, size), F))

@@ -1,12 +1,10 @@
 """Two kinds of Adam: one for the weights of a network, and one for a few scales with noisy gradients."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from autoens import Array
+from autoens.plugin import Array
 from autoens_plugins.descent import F, compiled
 
 MOMENTUM, MEMORY = 0.9, 0.98

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import autoens
+from autoens.plugin import Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -41,10 +41,10 @@ def tree_space(trial: BaseTrial) -> dict[str, Any]:
     }
 
 
-@autoens.hookimpl
-def autoens_learners() -> list[autoens.Learner]:
+@hookimpl
+def autoens_learners() -> list[Learner]:
     return [
-        autoens.Learner(name, autoens.Deferred(f"{__name__}.{fit}"), own_space, defaults, others, description=words)
+        Learner(name, Deferred(f"{__name__}.{fit}"), own_space, defaults, others, description=words)
         for name, fit, own_space, defaults, others, words in (
             ("random-forest", "fit:random_forest", space, DEFAULTS, OTHER_PARAMS, "Random forest"),
             ("extra-trees", "fit:extra_trees", space, DEFAULTS, OTHER_PARAMS, "Extremely randomised trees"),

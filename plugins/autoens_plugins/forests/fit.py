@@ -1,16 +1,14 @@
 """scikit-learn's forests, grown a few trees at a time, so that a deadline keeps those that are done."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
+import sklearn.tree
 from sklearn import ensemble
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from autoens import Array, Bagged, Job, Task, Trees
-from autoens_plugins.classics.common import tree_labels
+from autoens.plugin import Array, Bagged, Job, Task, Trees
+from autoens_plugins.classics.common import sklearn_class, tree_labels
 from autoens_plugins.forests.members import (
     MOST_ROWS,
     Nodes,
@@ -25,7 +23,7 @@ SECONDS_PER_FULL_VISIT = 1.2e-8  # of a tree that tries every column at every sp
 
 
 def new_tree(task: Task, **params: Any) -> Any:
-    return (DecisionTreeClassifier if task.n_classes else DecisionTreeRegressor)(**params)
+    return sklearn_class(sklearn.tree, "DecisionTree", task)(**params)
 
 
 def decision_tree(job: Job) -> Trees:
@@ -38,18 +36,18 @@ def decision_tree(job: Job) -> Trees:
 
 
 def random_forest(job: Job) -> Trees | Bagged:
-    kind = ensemble.RandomForestClassifier if job.train.n_classes else ensemble.RandomForestRegressor
+    kind = sklearn_class(ensemble, "RandomForest", job.train)
     return _grow(job, kind(**job.params), 5e-9)
 
 
 def extra_trees(job: Job) -> Trees | Bagged:
-    kind = ensemble.ExtraTreesClassifier if job.train.n_classes else ensemble.ExtraTreesRegressor
+    kind = sklearn_class(ensemble, "ExtraTrees", job.train)
     return _grow(job, kind(**job.params), 1.2e-9)
 
 
 def bagging(job: Job) -> Trees | Bagged:
     """`max_features` is drawn once per tree, where a forest draws it at every split."""
-    params, kind = dict(job.params), ensemble.BaggingClassifier if job.train.n_classes else ensemble.BaggingRegressor
+    params, kind = dict(job.params), sklearn_class(ensemble, "Bagging", job.train)
     shape = {name: params.pop(name) for name in ("max_depth", "min_samples_leaf") if name in params}
     tree = new_tree(job.train, **shape)
     if job.train.weight is None:

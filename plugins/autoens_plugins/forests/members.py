@@ -1,14 +1,12 @@
 """A grown tree with what it saw, and what a list of them adds up to."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from autoens import Array, Bagged, Job, Task, Trees
+from autoens.plugin import METRICS, Array, Bagged, Job, Task, Trees
 from autoens_plugins.classics.common import tree_units
 
 MOST_ROWS = 200_000  # for one tree, whose growth no deadline can stop
@@ -37,9 +35,9 @@ class Nodes:
 
 
 def averaged(members: list[Nodes], task: Task) -> Trees:
-    base = np.zeros(task.width) if task.n_classes else task.base_rate
+    base = np.zeros(task.width) + task.scaling.origin  # leaves are single precision, so they hold only departures
     values = [(member.value - base) / len(members) for member in members]
-    return Trees.from_nodes(members, values, base, "shares" if task.n_classes else "identity")
+    return Trees.from_nodes(members, values, base, task.objective.mean_link)
 
 
 def seconds_per_tree(task: Task, seconds_per_visit: float) -> float:
@@ -82,9 +80,4 @@ def _out_of_bag_score(members: list[Nodes], bags: list[Array], task: Task) -> fl
     if not count.any():
         return math.nan
     judged, predictions = task.take(count > 0), total[count > 0] / count[count > 0, None]
-    if task.n_classes:
-        return float(np.average(predictions.argmax(axis=1) == judged.y, weights=judged.weight))
-    errors, variance = (
-        judged.relative_weight @ np.square(judged.targets - at) for at in (predictions, judged.base_rate)
-    )
-    return float(1 - errors[0] / variance[0])
+    return METRICS[task.objective.score_metric](judged, predictions)

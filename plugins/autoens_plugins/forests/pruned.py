@@ -1,14 +1,12 @@
 """Breiman's bagging (1996): full trees on bootstrap samples, each pruned back, averaged or put to a vote."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from autoens import Array, AutoEnsError, Job, Task, Trees
+from autoens.plugin import Array, AutoEnsError, Job, Task, Trees
 from autoens_plugins.classics.common import tree_labels
 from autoens_plugins.forests.fit import SECONDS_PER_FULL_VISIT, new_tree
 from autoens_plugins.forests.members import MOST_ROWS, Nodes, averaged, may_grow, seconds_per_tree, trees_wanted
-from autoens_plugins.forests.pruning import Grown
+from autoens_plugins.forests.pruning import Grown, GrownForClasses
 
 WAYS = ("original", "oob", "cv", "none")
 FOLDS = 10
@@ -33,21 +31,22 @@ def fit(job: Job) -> Trees:
 
 def grow(task: Task, weight: Array, seed: int) -> Grown:
     tree = new_tree(task, random_state=seed).fit(task.rows.values, tree_labels(task), weight)
-    return Grown(tree.tree_, Nodes.of(tree.tree_, task, getattr(tree, "classes_", None)), task.n_classes)
+    kind = GrownForClasses if task.n_classes else Grown
+    return kind(tree.tree_, Nodes.of(tree.tree_, task, getattr(tree, "classes_", None)))
 
 
 def _member(task: Task, weight: Array, unit: Array, prune: str, seed: int) -> Nodes:
     grown = grow(task, weight, seed)
-    trials, drawn = grown.trials, np.unique(unit[weight > 0])
+    penalties, drawn = grown.steps, np.unique(unit[weight > 0])
     if prune == "original":
-        losses = grown.losses(task, task.relative_weight, trials)
+        losses = grown.losses(task, task.relative_weight, penalties)
     elif prune == "oob" and not weight.all():
-        losses = grown.losses(task, task.relative_weight * (weight == 0), trials)
+        losses = grown.losses(task, task.relative_weight * (weight == 0), penalties)
     elif prune == "cv" and len(drawn) > 1:
-        losses = np.zeros(len(trials))
+        losses = np.zeros(len(penalties))
         for fold in np.array_split(np.random.default_rng(seed).permutation(drawn), min(FOLDS, len(drawn))):
             held = np.isin(unit, fold)  # with all copies of each row
-            losses += grow(task, weight * ~held, seed).losses(task.take(held), weight[held], trials)
+            losses += grow(task, weight * ~held, seed).losses(task.take(held), weight[held], penalties)
     else:
-        return grown.pruned(trials[0])
-    return grown.pruned(trials[losses <= losses.min() + 1e-10 * losses.max()][-1])  # the smallest of the best
+        return grown.pruned(penalties[0])
+    return grown.pruned(penalties[losses <= losses.min() + 1e-10 * losses.max()][-1])  # the smallest of the best

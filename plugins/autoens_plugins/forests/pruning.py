@@ -3,8 +3,6 @@
 A tree's nested subtrees are all known once each split has its penalty: the least at which it is pruned away.
 """
 
-from __future__ import annotations
-
 import heapq
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,15 +10,28 @@ from typing import Any
 
 import numpy as np
 
-from autoens import Array, Task
+from autoens.plugin import Array, Task
 from autoens_plugins.forests.members import Nodes
 
 
 @dataclass(frozen=True, eq=False)
 class Grown:
+    """A full regression tree, whose cost is the squared error."""
+
     tree: Any  # scikit-learn's `tree_`, in which a child comes after its parent
     nodes: Nodes
-    n_classes: int
+
+    def _impurities(self) -> Array:
+        return self.tree.impurity
+
+    def _losses_as_leaves(self, through: Any, judges: Task, weight: Array) -> Array:
+        """Each node's loss on the rows that pass `through` it, if it were a leaf."""
+        y, value = judges.y - self.nodes.value[0], self.nodes.value[:, 0] - self.nodes.value[0]
+        rows, sums, squares = (through @ np.column_stack([weight, weight * y, weight * y**2])).T
+        return squares - 2 * value * sums + value**2 * rows
+
+    def _answers(self, values: Array) -> Array:
+        return values
 
     @cached_property
     def splits(self) -> Array:
@@ -33,9 +44,9 @@ class Grown:
 
     @cached_property
     def penalties(self) -> Array:
-        """Per split. The cost is the squared error or, as in CART, the share of rows misclassified."""
+        """Per split."""
         weight = self.tree.weighted_n_node_samples
-        costs = weight / weight[0] * (1 - self.nodes.value.max(axis=1) if self.n_classes else self.tree.impurity)
+        costs = weight / weight[0] * self._impurities()
         left, right = self.nodes.children_left.tolist(), self.nodes.children_right.tolist()
         splits, gains = self.splits.tolist(), np.maximum(self._gains(costs), 0).tolist()
         penalty, below = [0.0] * len(left), dict[int, list[tuple[float, float, int]]]()
@@ -55,27 +66,20 @@ class Grown:
         return np.round(np.array(penalty)[self.splits] / (costs[0] or 1), 12) * costs[0]  # rounding restores ties
 
     @property
-    def trials(self) -> Array:
+    def steps(self) -> Array:
         """One penalty for each nested subtree, in the middle of its range, from the full tree to the root."""
         steps = np.unique(self.penalties)
         return np.concatenate([[-1.0], np.sqrt(steps[:-1] * steps[1:]), [np.inf]])
 
     def losses(self, judges: Task, weight: Array, penalties: Array) -> Array:
         """The weighted loss on these rows of the subtree at each penalty."""
-        through = self.tree.decision_path(judges.rows.values).T
-        if self.n_classes:
-            counts = through @ (weight[:, None] * judges.targets)
-            as_leaf = counts.sum(axis=1) - counts[np.arange(len(counts)), self.nodes.value.argmax(axis=1)]
-        else:
-            y, value = judges.y - self.nodes.value[0], self.nodes.value[:, 0] - self.nodes.value[0]
-            rows, sums, squares = (through @ np.column_stack([weight, weight * y, weight * y**2])).T
-            as_leaf = squares - 2 * value * sums + value**2 * rows
+        as_leaf = self._losses_as_leaves(self.tree.decision_path(judges.rows.values).T, judges, weight)
         order = np.argsort(self.penalties)
         given_up = np.append(0, np.cumsum(self._gains(as_leaf)[order]))
         return as_leaf[0] - given_up[-1] + given_up[np.searchsorted(self.penalties[order], penalties, side="right")]
 
     def pruned(self, penalty: float) -> Nodes:
-        """The subtree at this penalty. A leaf of a classification tree casts one vote."""
+        """The subtree at this penalty."""
         nodes, splits = self.nodes, self.splits[self.penalties > penalty]
         is_split = np.bincount(splits, minlength=len(nodes.value)) > 0
         kept = np.sort(np.concatenate([[0], nodes.children_left[splits], nodes.children_right[splits]]))
@@ -83,5 +87,19 @@ class Grown:
             np.where(is_split[kept], np.searchsorted(kept, children[kept]), -1)
             for children in (nodes.children_left, nodes.children_right)
         )
-        value = np.eye(self.n_classes)[nodes.value[kept].argmax(axis=1)] if self.n_classes else nodes.value[kept]
+        value = self._answers(nodes.value[kept])
         return Nodes(left, right, nodes.feature[kept], nodes.threshold[kept], nodes.missing_go_to_left[kept], value)
+
+
+class GrownForClasses(Grown):
+    """As in CART, the cost is the share of rows misclassified, and a leaf casts one vote."""
+
+    def _impurities(self) -> Array:
+        return 1 - self.nodes.value.max(axis=1)
+
+    def _losses_as_leaves(self, through: Any, judges: Task, weight: Array) -> Array:
+        counts = through @ (weight[:, None] * judges.targets)
+        return counts.sum(axis=1) - counts[np.arange(len(counts)), self.nodes.value.argmax(axis=1)]
+
+    def _answers(self, values: Array) -> Array:
+        return np.eye(values.shape[1])[values.argmax(axis=1)]

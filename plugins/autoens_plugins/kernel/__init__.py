@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import autoens
+from autoens.plugin import Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -42,10 +42,10 @@ def summed_space(trial: BaseTrial) -> dict[str, Any]:
     }
 
 
-@autoens.hookimpl
-def autoens_learners() -> list[autoens.Learner]:
+@hookimpl
+def autoens_learners() -> list[Learner]:
     return [
-        autoens.Learner(name, autoens.Deferred(f"{__name__}.{module}:fit"), own_space, defaults, description=words)
+        Learner(name, Deferred(f"{__name__}.{module}:fit"), own_space, defaults, description=words)
         for name, module, own_space, defaults, words in (
             ("kernel", "recursive", space, DEFAULTS, "Kernel ridge with a learned metric"),
             ("kernel-sum", "summed", summed_space, SUMMED, "A sum of kernels, each with its own learned metric"),

@@ -1,10 +1,8 @@
 """The few directions that hold most of a matrix."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from autoens import Array
+from autoens.plugin import Array
 
 MOST_DIMENSIONS = 48
 PROBES = 80

@@ -3,15 +3,13 @@
 Time then grows with the rows, and not with their cube.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
-from autoens import Array, Kernel, gram
+from autoens.plugin import Array, Kernel, gram
 from autoens_plugins.descent import F
 
 OVERLAP = 0.06  # each side of a cut also learns from this share of the rows beyond it

@@ -1,12 +1,10 @@
 """What a sum of kernels learns: a curve for each number, and for each kernel a metric and a height."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from autoens import Array, Embedding, Rows, embed
+from autoens.plugin import Array, Embedding, Rows, embed
 from autoens_plugins.descent import F
 from autoens_plugins.descent.embedding import Waves, blank_embedding
 from autoens_plugins.descent.optimisers import Scales

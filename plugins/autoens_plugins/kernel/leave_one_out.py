@@ -1,13 +1,11 @@
 """The leave-one-out error of a sum of kernels, which has a closed form (Sundararajan and Keerthi 2001)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
-from autoens import Array
+from autoens.plugin import Array
 from autoens_plugins.descent import F, softened
 
 SHAPES = ("laplace", "matern")

@@ -1,14 +1,12 @@
 """The recursive feature machine: fit, re-estimate the metric from the fit's gradients, and fit again."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from autoens import Array, Job, Kernel, Task, gram
+from autoens.plugin import Array, Job, Kernel, Task, gram
 from autoens_plugins.descent import F
 from autoens_plugins.kernel.axes import MOST_DIMENSIONS, leading_axes
 from autoens_plugins.kernel.cells import LARGEST_CELL, affordable_cells, fit_cells, halved, seconds_to_solve

@@ -4,14 +4,12 @@ One kernel can then follow the broad trend in many columns while another follows
 or a date. Detail shows only among close rows, so most batches are the neighbours of a random row.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from autoens import AutoEnsError, Job, Kernel, Task, embed
+from autoens.plugin import AutoEnsError, Job, Kernel, Task, embed
 from autoens_plugins.descent import F
 from autoens_plugins.kernel.axes import MOST_DIMENSIONS
 from autoens_plugins.kernel.cells import affordable_cells, fit_cells, halved, seconds_to_solve
@@ -45,7 +43,7 @@ def schedule(job: Job, count: int, seconds: float) -> tuple[int, int]:
 
 def learn_geometry(job: Job, task: Task, seconds: float, rng: np.random.Generator) -> Geometry:
     geometry = Geometry(task.rows, job.params, rng)
-    loss = LeaveOneOut(job.params["shape"], robust=not task.n_classes)
+    loss = LeaveOneOut(job.params["shape"], robust=task.objective.has_outliers)
     dense, places = task.rows.dense, geometry.waves.blank.places(task.rows)
     targets, weight = centred(task, job.train), task.relative_weight.astype(F)
     # A row left out would be given away by the others of its group.

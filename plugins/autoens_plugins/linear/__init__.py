@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import autoens
+from autoens.plugin import Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -18,8 +18,8 @@ def on_share(params: dict[str, Any], share: float) -> dict[str, Any]:
     return {"alpha": params["alpha"] * share}
 
 
-@autoens.hookimpl
-def autoens_learners() -> list[autoens.Learner]:
-    fit = autoens.Deferred(f"{__name__}.fit:fit")
+@hookimpl
+def autoens_learners() -> list[Learner]:
+    fit = Deferred(f"{__name__}.fit:fit")
     description = "Ridge or logistic regression"
-    return [autoens.Learner("linear", fit, space, {"alpha": 3.0}, description=description, on_share=on_share)]
+    return [Learner("linear", fit, space, {"alpha": 3.0}, description=description, on_share=on_share)]

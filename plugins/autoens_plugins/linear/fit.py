@@ -1,14 +1,12 @@
 """scikit-learn's ridge and logistic regressions on scaled numbers, one-hot categories and n-grams."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from autoens import Array, Constant, Job, Linear, Model, Rows, Task, link_for
+from autoens.plugin import Array, Constant, Job, Linear, Model, Rows, Task
 
 WORD_SCALE = 3.0  # n-grams are many and small, so they need a weaker penalty than the other columns
 STEPS_PER_CHECK = 25
@@ -38,8 +36,7 @@ def ridge(train: Task, targets: Array, alpha: float) -> Linear:
 
 def fit(job: Job) -> Model:
     train = job.train
-    outputs = train.n_classes if train.n_classes > 2 else 1
-    seconds_per_row = 1.2e-9 * (train.rows.layout.dense_width + 80) * (1 + outputs / 3)  # of one step
+    seconds_per_row = 1.2e-9 * (train.rows.layout.dense_width + 80) * (1 + train.n_scores / 3)  # of one step
     if job.effort is not None:
         train = train.sample(max(int(job.effort / seconds_per_row / 100), 2000), job.seed)
     if not train.n_classes:
@@ -54,9 +51,9 @@ def fit(job: Job) -> Model:
         if model.n_iter_.max() < STEPS_PER_CHECK or job.clock.expired():
             break
     coefficients, bias = model.coef_, model.intercept_
-    if train.n_classes > 2:
-        coefficients, bias = np.zeros((train.n_classes, matrix.shape[1])), np.full(train.n_classes, NEVER)
+    if len(present) < train.width:
+        coefficients, bias = np.zeros((train.width, matrix.shape[1])), np.full(train.width, NEVER)
         bias[present] = 0
         scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
         coefficients[scored], bias[scored] = model.coef_, model.intercept_
-    return to_linear(train.rows, coefficients, bias, link_for(train.n_classes))
+    return to_linear(train.rows, coefficients, bias, train.objective.link)

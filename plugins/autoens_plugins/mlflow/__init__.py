@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from autoens import hookimpl
+from autoens.plugin import hookimpl
 
 if TYPE_CHECKING:
-    from autoens import Outcome, Predictor, Run
+    from autoens.plugin import Outcome, Predictor, Run
     from autoens_plugins.mlflow.tracker import Tracker
 
 _trackers: dict[Run, Tracker] = {}

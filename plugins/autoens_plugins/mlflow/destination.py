@@ -1,7 +1,5 @@
 """Where a record goes: the caller's store, or the next best one."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from autoens_plugins.mlflow.messages import PARENT, ROLE_TAG, Entry, Point, milliseconds
 
 if TYPE_CHECKING:
-    from autoens import Outcome, Predictor, Run
+    from autoens.plugin import Outcome, Predictor, Run
 
 LONGEST_NAME = 200
 LONGEST_VALUE = 6000

@@ -1,13 +1,14 @@
 """What passes between a fit and the process that writes its record."""
 
-from __future__ import annotations
-
 import pickle
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+
+from autoens.plugin import receive
 
 PARENT = ""  # the key of the parent run; a child's is its candidate's name
 ROLE_TAG = "autoens.role"
@@ -63,18 +64,10 @@ class Progress:
     trouble: str = ""
     waiting_since: float | None = None  # for the store to answer
     done: bool = False
-    worth_keeping: bool = False  # the writer has paid for importing MLflow, which the next fit would need too
 
 
-def send(message: object, pipe: IO[bytes]) -> None:
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
-
-
-def receive(pipe: IO[bytes]) -> Iterator[Any]:
+def messages_from(pipe: IO[bytes]) -> Iterator[Any]:
     """Messages until the other end closes or dies."""
-    try:
+    with suppress(EOFError):
         while True:
-            yield pickle.load(pipe)
-    except (EOFError, pickle.UnpicklingError):
-        return
+            yield pickle.loads(receive(pipe))

@@ -10,12 +10,14 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
-    from autoens import Predictor
+    from autoens.plugin import Predictor
 
 ARCHIVE = "model.autoens"
 LOADER = "autoens_plugins.mlflow.pyfunc"
-LABEL_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
 LEVEL = {"name": "level", "type": "double", "default": 0.0, "shape": None}
 
 
@@ -28,10 +30,10 @@ def inputs_of(predictor: Predictor) -> list[tuple[str | None, str]]:
 
 
 def outputs_of(predictor: Predictor) -> dict[str, str]:
-    if predictor.classes_ is None:
-        return {"prediction": "double"}
-    label_type = LABEL_TYPES.get(predictor.classes_.dtype.kind, "string")
-    return {"prediction": label_type, **{f"proba_{label}": "double" for label in predictor.classes_}}
+    """The names and MLflow types of the columns of its predictions."""
+    none = np.empty((0, predictor.objective.width))
+    columns = predictor.objective.columns(none, none)
+    return {name: TYPES.get(column.dtype.kind, "string") for name, column in columns.items()}
 
 
 @cache

@@ -1,7 +1,5 @@
 """The loader that a logged model names. MLflow imports it to load the model."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Running MLflow's server in the foreground, and leaving none of its processes behind."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
@@ -14,7 +12,7 @@ from collections.abc import Callable
 
 import psutil
 
-from autoens import AutoEnsError
+from autoens.plugin import AutoEnsError
 from autoens_plugins.mlflow.destination import OFFLINE
 from autoens_plugins.server.sockets import address, listen
 

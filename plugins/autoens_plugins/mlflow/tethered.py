@@ -1,7 +1,5 @@
 """Runs MLflow's command line, and ends it with all its children once the program that started it has gone."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import threading

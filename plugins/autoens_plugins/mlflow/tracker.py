@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autoens import AutoEnsWarning
+from autoens.plugin import AutoEnsWarning
 from autoens_plugins.mlflow import entries
 from autoens_plugins.mlflow.destination import callers_destination
 from autoens_plugins.mlflow.messages import End, Files, Progress
@@ -20,7 +20,7 @@ from autoens_plugins.mlflow.model_folder import ARCHIVE, inputs_of, outputs_of
 from autoens_plugins.mlflow.writer_process import WriterProcess
 
 if TYPE_CHECKING:
-    from autoens import Outcome, Predictor, Run
+    from autoens.plugin import Outcome, Predictor, Run
 
 LONGEST_WAIT = 30.0
 MARGIN = 0.1  # before the deadline, so that a warning still reaches the caller
@@ -89,12 +89,13 @@ class Tracker:
                 break
         else:
             self._mishap = "the process that writes the record ended early"
-        writer.release(keep=self._progress.worth_keeping)
+        writer.release(keep=self._progress.done)
         self._settled.set()
 
     def _send(self, *messages: object) -> None:
         if self._writer:
-            self._writer.send(list(messages))
+            for message in messages:
+                self._writer.send(message)
 
     def _send_candidate(self, outcome: Outcome) -> None:
         if outcome.name not in self._recorded:

@@ -1,15 +1,14 @@
 """`autoens ui`: MLflow's UI on the store that fits write to, opened at the latest fit's experiment."""
 
-from __future__ import annotations
-
 import json
 import sys
 import urllib.request
 import webbrowser
 from typing import Any
 
-from autoens import AutoEnsError
-from autoens_plugins.mlflow import schema, views
+from autoens.plugin import AutoEnsError
+from autoens_plugins.mlflow import views
+from autoens_plugins.mlflow.database import refuse_to_migrate
 from autoens_plugins.mlflow.destination import Destination, callers_destination
 from autoens_plugins.mlflow.server import LOOPBACK, run_server
 
@@ -27,7 +26,7 @@ def _require_store(destination: Destination) -> None:
         raise AutoEnsError(f"no runs here: {file} does not exist; `autoens fit` makes it")
     try:
         if destination.is_database:
-            schema.refuse_to_migrate(destination.uri)
+            refuse_to_migrate(destination.uri)
     except Exception as error:  # each kind of database has errors of its own
         raise AutoEnsError(
             f"cannot show {destination}: {' '.join(str(getattr(error, 'orig', error)).split())}"

@@ -1,7 +1,5 @@
 """How runs look in MLflow's UI: the experiment's saved views, and links to its pages."""
 
-from __future__ import annotations
-
 import json
 
 from autoens_plugins.mlflow.messages import ROLE_TAG

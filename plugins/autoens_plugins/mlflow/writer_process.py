@@ -1,20 +1,22 @@
-"""Starting a writer, talking to it, and keeping it for the next fit where its start was costly."""
-
-from __future__ import annotations
+"""Starting a writer, talking to it, and keeping it for the next fit, since its start is costly."""
 
 import contextlib
 import os
+import pickle
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from autoens.plugin import send
 from autoens_plugins.mlflow.destination import OFFLINE
-from autoens_plugins.mlflow.messages import Progress, receive, send
+from autoens_plugins.mlflow.messages import Progress, messages_from
 
 # MLflow's defaults take four minutes to give up on a server. The user's own settings win over these.
 IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "10"}
 
+# An idle writer must not hold a SQLite file, which the user may move or delete between two fits.
+UNPOOLED = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool"}
 _idle: list[WriterProcess] = []
 
 
@@ -30,7 +32,7 @@ class WriterProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={**IMPATIENT, **os.environ, **OFFLINE},
+            env={**IMPATIENT, **os.environ, **OFFLINE, **UNPOOLED},
             start_new_session=True,  # out of reach of the terminal's Ctrl-C
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same on Windows
         )
@@ -46,11 +48,11 @@ class WriterProcess:
                 writer.release(keep=False)
         return cls()
 
-    def send(self, messages: list[object]) -> None:
-        send(messages, self._requests)
+    def send(self, message: object) -> None:
+        send(self._requests, pickle.dumps(message))
 
     def replies(self) -> Iterator[Progress]:
-        return receive(self._replies)
+        return messages_from(self._replies)
 
     def release(self, keep: bool) -> None:
         if keep:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import autoens
+from autoens.plugin import ANY_TASK, Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -36,7 +36,7 @@ def space(trial: BaseTrial) -> dict[str, Any]:
     }
 
 
-@autoens.hookimpl
-def autoens_learners() -> list[autoens.Learner]:
-    fit = autoens.Deferred(f"{__name__}.fit:fit")
-    return [autoens.Learner("network", fit, space, DEFAULTS, description="A network with learned embeddings")]
+@hookimpl
+def autoens_learners() -> list[Learner]:
+    fit = Deferred(f"{__name__}.fit:fit")
+    return [Learner("network", fit, space, DEFAULTS, tasks=ANY_TASK, description="A network with learned embeddings")]

@@ -1,14 +1,12 @@
 """Trains the network for as many steps as its effort allows, with a learning rate that falls to zero at the last."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from autoens import Array, Job, Network, link_for, softmax
+from autoens.plugin import Array, Job, Network
 from autoens_plugins.descent import F, softened
 from autoens_plugins.descent.optimisers import WIDEST_ROTATED
 from autoens_plugins.network.layers import Layers
@@ -45,14 +43,11 @@ def schedule(job: Job, layers: Layers) -> tuple[int, int]:
 
 def fit(job: Job) -> Network:
     train, params, rng = job.train, job.params, np.random.default_rng(job.seed)
-    outputs = train.n_classes if train.n_classes > 2 else 1
-    layers = Layers(train.rows, outputs, params, rng)
+    objective, scaling = train.objective, train.scaling
+    layers = Layers(train.rows, train.n_scores, params, rng)
     batch, steps = schedule(job, layers)
-    scale, offset = (1.0, 0.0) if train.n_classes else (float(train.y.std()) or 1.0, float(train.base_rate[0]))
-    if train.n_classes:
-        logs = np.log(train.base_rate)
-        layers.biases[-1].value[:] = logs - logs.mean() if outputs > 1 else logs[1] - logs[0]
-    targets = ((train.targets[:, -outputs:] - offset) / scale).astype(F)
+    layers.biases[-1].value[:] = scaling.start
+    targets = scaling.standardised(train.targets).astype(F)
     weight = (train.relative_weight / batch).astype(F)[:, None]
     plain, places = train.rows.scaled, layers.embedding.places(train.rows)
 
@@ -63,19 +58,14 @@ def fit(job: Job) -> Network:
     last = int(job.chosen.get("share", 1.0) * steps) if job.valid is None else steps
     for step, index in enumerate(batches(len(train), batch, rng), 1):
         signals = layers.forward(plain[index], spots := places[index])
-        delta = signals.pop()
-        if train.n_classes:
-            delta = softmax(delta) if outputs > 1 else 1 / (1 + np.exp(-np.clip(delta, -30, 30)))
-        delta -= targets[index]
-        if job.loss == "absolute":
-            delta = np.clip(10 * delta, -1, 1)
-        elif params["robust"] and not train.n_classes:
+        delta = objective.gradient(targets[index], signals.pop(), scaling.unit).astype(F, copy=False)
+        if params["robust"] and objective.has_outliers:
             delta = softened(delta)
         rate = params["learning_rate"] * min(step / steps / WARM_UP, 1) * (1 - (step - 1) / steps)
         layers.backward(signals, spots, delta * weight[index], step, rate)
         over = step >= last or (step % 8 == 0 and job.clock.expired())
         if over or (job.stopper and step in checks):
-            model = Network(*layers.averaged(), link_for(train.n_classes), scale, offset)
+            model = Network(*layers.averaged(), objective.link, scaling.unit, scaling.origin.item())
             if job.stopper is None or job.stopper.improved(step, model.predict(job.stopper.valid.rows)) or not best:
                 best, stale, job.chosen["share"] = model, 0, step / steps
                 job.used["epochs"] = math.ceil(step * batch / len(train))

@@ -1,13 +1,11 @@
 """The network as it is trained: its forward and backward passes."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 
 import numpy as np
 
-from autoens import Array, Embedding, Rows, embed
+from autoens.plugin import Array, Embedding, Rows, embed
 from autoens_plugins.descent import F, compiled
 from autoens_plugins.descent.embedding import Waves, blank_embedding
 from autoens_plugins.descent.optimisers import Parameter

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import autoens
+from autoens.plugin import hookimpl
 
 if TYPE_CHECKING:
     from pathlib import Path
 
 
-@autoens.hookimpl
+@hookimpl
 def autoens_serve(model: Path, host: str, port: int, trust: bool) -> bool:
     from autoens_plugins.server.app import serve
 

@@ -1,7 +1,5 @@
 """The application, run by uvicorn in this very process, so that it ends whenever the command does."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import sys

@@ -1,14 +1,12 @@
 """The JSON bodies of MLflow's scoring server, as tables whose cells are just as the client sent them."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from autoens import AutoEnsError
+from autoens.plugin import AutoEnsError
 
 FORMATS = ("dataframe_records", "dataframe_split", "instances", "inputs")
 

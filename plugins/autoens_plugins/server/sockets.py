@@ -1,11 +1,9 @@
 """Listening on a port, or saying why that cannot be done."""
 
-from __future__ import annotations
-
 import os
 import socket
 
-from autoens import AutoEnsError
+from autoens.plugin import AutoEnsError
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -1,7 +1,5 @@
 """AVGM and SAVGM (Zhang, Duchi and Wainwright 2013): one linear model per shard, and the mean of their parameters."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,22 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from autoens.adapters import Foreign, without_gaps
-from autoens.core.errors import AutoEnsError
-from autoens.core.learner import Job, Learner, Params
-from autoens.core.model import Model
-from autoens.core.rows import Array
-from autoens.core.task import Task
-from autoens.models.linear import Constant, Linear
+from autoens.plugin import (
+    Array,
+    AutoEnsError,
+    Constant,
+    Foreign,
+    Job,
+    Learner,
+    Linear,
+    Model,
+    Plan,
+    Task,
+    without_gaps,
+)
 
 STAND_IN_ROWS = 8
-
-
-def shard_params(learner: Learner, params: Params, share: float) -> Params:
-    """The parameters that give this share of the rows the same penalty per row as all rows would have."""
-    if learner.on_share is None:
-        raise AutoEnsError(f"the learner {learner.name} has no parameters to average; use a linear or logistic model")
-    return params | learner.on_share({**learner.defaults, **params}, share)
 
 
 def fit_shard(learner: Learner, job: Job) -> Model:
@@ -32,13 +29,16 @@ def fit_shard(learner: Learner, job: Job) -> Model:
     train = _with_every_class(job.train)
     if train.rows.source is not None:
         train = replace(train, rows=replace(train.rows, source=without_gaps(train.rows.source, train.rows)))
-    model = learner.fit(replace(job, train=train))
+    assert learner.on_share
+    params = job.params | learner.on_share(job.params, job.share)  # the same penalty per row as all rows would have
+    job.used |= {name: value for name, value in params.items() if value is not job.params.get(name)}
+    model = learner.fit(replace(job, train=train, params=params, effort=None))  # a hurried fit would skip rows
     return replace(model, saw_gaps=False, offers_gaps=False) if isinstance(model, Foreign) else model
 
 
 def _with_every_class(task: Task) -> Task:
     """An absent class would have infinite parameters, so it gets half a row, spread over a few typical ones."""
-    absent = np.setdiff1d(np.arange(task.n_classes), task.y if task.n_classes else [])
+    absent = np.setdiff1d(np.arange(task.n_classes), task.y).astype(task.y.dtype)
     if not len(absent):
         return task
     stand_ins = np.tile(np.linspace(0, len(task) - 1, STAND_IN_ROWS).astype(int), len(absent))
@@ -50,8 +50,9 @@ def _with_every_class(task: Task) -> Task:
     )
 
 
-def mixture_weights(sizes: Array, is_subsample: Array) -> Array:
+def mixture_weights(plan: Plan, subsets: Sequence[int | None]) -> Array:
     """Each fit's weight, from its count of rows. With subsamples of ratio r, this is (t1 - r t2) / (1 - r)."""
+    sizes, is_subsample = plan.sizes[np.array(subsets)], np.array(subsets) >= plan.n_subsets
     if is_subsample.all() or not is_subsample.any():
         return sizes / sizes.sum()
     whole, sampled = sizes[~is_subsample], sizes[is_subsample]
@@ -61,7 +62,11 @@ def mixture_weights(sizes: Array, is_subsample: Array) -> Array:
     return sizes * np.where(is_subsample, -ratio / sampled.sum(), 1 / whole.sum()) / (1 - ratio)
 
 
-def average_parameters(models: Sequence[Any], weights: Array) -> Model:
+def average_parameters(members: Sequence[Sequence[Any]], weights: Array) -> Model:
+    """One model whose parameters are the weighted mean of the members'."""
+    models, counts = [model for member in members for model in member], [len(member) for member in members]
+    weights = np.repeat(weights / counts, counts)
+
     def mean(owners: Sequence[Any], name: str) -> Any:
         parts = [getattr(owner, name) for owner in owners]
         if len({np.shape(part) for part in parts}) > 1:

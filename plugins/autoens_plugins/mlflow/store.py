@@ -1,28 +1,28 @@
-"""Writing through MLflow's own client, which reaches any store. Only the writer imports this."""
+"""Writing through MLflow's own client. Only the writer imports this."""
 
-from __future__ import annotations
-
-from contextlib import AbstractContextManager, nullcontext
+import contextlib
 from pathlib import Path
 
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param, RunTag
 
-from autoens_plugins.mlflow import schema
-from autoens_plugins.mlflow.destination import Destination
+from autoens_plugins.mlflow.database import refuse_to_migrate
+from autoens_plugins.mlflow.destination import Destination, sqlite_uri
 from autoens_plugins.mlflow.messages import Entry
 from autoens_plugins.mlflow.views import EXPERIMENT_TAGS
 
 
-class ClientStore:
-    def __init__(self, destination: Destination) -> None:
-        if destination.is_database:
-            schema.refuse_to_migrate(destination.uri)
-        self._client = MlflowClient(destination.uri)
-        self.experiment_id = destination.experiment_id or self._experiment(destination.experiment_name)
+class Store:
+    """One experiment of one store."""
 
-    def transaction(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    def __init__(self, destination: Destination) -> None:
+        file = destination.sqlite_file
+        uri = destination.uri if file is None else sqlite_uri(file)
+        if destination.is_database:
+            refuse_to_migrate(uri)
+        with contextlib.chdir(file.parent if file else Path.cwd()):  # MLflow puts `mlruns` in the working folder
+            self._client = MlflowClient(uri)
+        self.experiment_id = destination.experiment_id or self._experiment(destination.experiment_name)
 
     def create(self, entry: Entry) -> str:
         run_id = self._client.create_run(self.experiment_id, entry.start, run_name=entry.name).info.run_id
@@ -42,9 +42,6 @@ class ClientStore:
 
     def attach(self, run_id: str, folder: Path) -> None:
         self._client.log_artifacts(run_id, str(folder))
-
-    def close(self) -> None:
-        """The client holds nothing of its own: MLflow shares connections within the process."""
 
     def _experiment(self, name: str) -> str:
         if found := self._client.get_experiment_by_name(name):

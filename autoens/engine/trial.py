@@ -1,7 +1,5 @@
 """A candidate's progress through its fits, and the level-one matrix of those that got through."""
 
-from __future__ import annotations
-
 import math
 import statistics
 from collections.abc import Sequence
@@ -10,27 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from autoens.core.blend import LevelOne
+from autoens.core.combiner import LevelOne
 from autoens.core.ensemble import Member, bytes_of, cost_of
+from autoens.core.metric import Metric
 from autoens.core.model import Model
 from autoens.core.rows import Array
 from autoens.core.run import Status
 from autoens.engine.fit import Candidate, Fit
-from autoens.metrics import Metric
 from autoens.plans.plan import Plan
 
 
 @dataclass(eq=False)
-class Attempt:
+class Trial:
+    """A candidate and its fits. Once it is proposed, only the engine changes it."""
+
     candidate: Candidate
     plan: Plan
     allowance: float = math.inf  # the seconds after which a fit is asked to stop
-    probation: int = 0  # this many folds must do well before the others start
+    warmup_folds: int = 0  # after this many, it is pruned or its other fits start
     refit_waits: bool = True  # to learn what the folds chose
     fits: dict[int, Fit] = field(default_factory=dict)
-    ordered: set[int] = field(default_factory=set)
+    requested: set[int] = field(default_factory=set)
     status: Status | None = None  # None until it ends
     cause: str = ""
+    traceback: str = ""
     hung: bool = False
     _held_out: tuple[int, Array] | None = None
 
@@ -52,8 +53,8 @@ class Attempt:
         if self.cause:
             return None
         refit_ready = not self.refit_waits or len(self.folds) == self.plan.n_folds
-        cleared = self.probation or (self.plan.n_fits if refit_ready else self.plan.n_folds)
-        return next((fit for fit in range(cleared) if fit not in self.ordered), None)
+        cleared = self.warmup_folds or (self.plan.n_fits if refit_ready else self.plan.n_folds)
+        return next((fit for fit in range(cleared) if fit not in self.requested and fit not in self.fits), None)
 
     def chosen(self) -> dict[str, float]:
         """The medians of what the folds chose."""
@@ -101,13 +102,13 @@ class Attempt:
         self.fits, self._held_out = {}, None
 
 
-def level_one(
-    attempts: Sequence[Attempt], metric: Metric, options: dict[str, Any], among: Array | None = None
+def level_one_of(
+    trials: Sequence[Trial], metric: Metric, options: dict[str, Any], among: Array | None = None
 ) -> LevelOne:
     """The matrix over all predicted rows, or over those at the positions `among` them."""
-    plan, index = attempts[0].plan, slice(None) if among is None else among
+    plan, index = trials[0].plan, slice(None) if among is None else among
     rows = plan.predicted[index]
     task = plan.task if len(rows) == len(plan.task) else plan.task.take(rows)
-    costs = np.array([cost_of(attempt.models) for attempt in attempts])
-    sizes = np.array([bytes_of(attempt.models) for attempt in attempts])
-    return LevelOne(np.array([attempt.held_out[index] for attempt in attempts]), task, metric, options, costs, sizes)
+    costs = np.array([cost_of(trial.models) for trial in trials])
+    sizes = np.array([bytes_of(trial.models) for trial in trials])
+    return LevelOne(np.array([trial.held_out[index] for trial in trials]), task, metric, options, costs, sizes)

@@ -1,32 +1,20 @@
 """One run's record on its way into a store. It is held whole, so that another store can take it if this one fails."""
 
-from __future__ import annotations
-
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Protocol
 
-from autoens_plugins.mlflow import model_folder, schema, views
+from autoens_plugins.mlflow import model_folder, views
+from autoens_plugins.mlflow.database import create_if_absent
 from autoens_plugins.mlflow.destination import Destination
 from autoens_plugins.mlflow.messages import NESTING_TAG, PARENT, Entry, Files, Progress
-from autoens_plugins.mlflow.sqlite_store import SqliteStore, Unfamiliar
+from autoens_plugins.mlflow.store import Store
 
 
-class Store(Protocol):
-    experiment_id: str
+class Record:
+    """Writes entries and files to the first store that takes them, and replies with its progress."""
 
-    def transaction(self) -> AbstractContextManager[object]: ...
-    def create(self, entry: Entry) -> str: ...
-    def update(self, run_id: str, entry: Entry) -> None: ...
-    def attach(self, run_id: str, folder: Path) -> None: ...
-    def close(self) -> None: ...
-
-
-class Journal:
     def __init__(self, destination: Destination, reply: Callable[[Progress], None]) -> None:
         self._destinations = destination.with_fallbacks()
         self._reply = reply
@@ -41,8 +29,8 @@ class Journal:
     def is_running(self) -> bool:
         return not any(isinstance(item, Entry) and item.key == PARENT and item.end for item in self._items)
 
-    def write(self, items: list[Entry | Files]) -> None:
-        self._items += items
+    def write(self, item: Entry | Files) -> None:
+        self._items.append(item)
         while self._destinations and self._written < len(self._items):
             try:
                 self._catch_up(self._destinations[0])
@@ -54,22 +42,19 @@ class Journal:
         for item in self._items:
             if isinstance(item, Files):
                 shutil.rmtree(item.folder, ignore_errors=True)
-        if self._store:
-            self._store.close()
-        costly = self._store is not None and not isinstance(self._store, SqliteStore)
-        self._reply(replace(self._progress(), done=True, worth_keeping=costly))
+        self._reply(replace(self._progress(), done=True))
 
     def _catch_up(self, destination: Destination) -> None:
-        if destination.is_database:
-            schema.current()  # slow once per MLflow version, and no fault of the store's
+        if self._store is None and destination.sqlite_file:
+            create_if_absent(destination.sqlite_file)  # slow, but no fault of the store's
         self._reply(replace(self._progress(), waiting_since=time.time()))
-        store = self._store = self._store or _open(destination)
-        pending = self._items[self._written :]
-        with store.transaction():
-            for entry in (item for item in pending if isinstance(item, Entry)):
-                self._write_entry(store, entry, destination.outer_run)
-        for files in (item for item in pending if isinstance(item, Files)):
-            self._write_files(store, files)
+        store = self._store = self._store or Store(destination)
+        for item in self._items[self._written :]:
+            if isinstance(item, Entry):
+                self._write_entry(store, item, destination.outer_run)
+            else:
+                self._write_files(store, item)
+            self._reply(replace(self._progress(), waiting_since=time.time()))
         self._written = len(self._items)
 
     def _write_entry(self, store: Store, entry: Entry, outer_run: str | None) -> None:
@@ -85,14 +70,11 @@ class Journal:
         model_folder.describe(files.folder / "model", files.inputs, files.outputs, files.needs_trust)
         store.attach(run_id, files.folder)
         links = views.description(store.experiment_id, run_id)
-        with store.transaction():
-            store.update(run_id, Entry(PARENT, tags={"mlflow.note.content": links}))
+        store.update(run_id, Entry(PARENT, tags={"mlflow.note.content": links}))
 
     def _abandon(self, error: Exception) -> None:
         failed = self._destinations.pop(0)
         self._first_failure = self._first_failure or f"could not write to {failed} ({_root_cause(error)})"
-        if self._store:
-            self._store.close()
         self._store, self._run_ids, self._written = None, {}, 0
 
     def _progress(self) -> Progress:
@@ -101,14 +83,6 @@ class Journal:
         store = str(self._destinations[0])
         trouble = self._first_failure and f"{self._first_failure}; the record is kept in {store}"
         return Progress(store, self._run_ids.get(PARENT), trouble)
-
-
-def _open(destination: Destination) -> Store:
-    with suppress(Unfamiliar):
-        return SqliteStore(destination)
-    from autoens_plugins.mlflow.client_store import ClientStore
-
-    return ClientStore(destination)
 
 
 def _root_cause(error: BaseException) -> str:

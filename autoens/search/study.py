@@ -9,14 +9,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from autoens.core.learner import Learner, Params
-from autoens.engine.attempt import Attempt
 from autoens.engine.fit import LOG_TARGET
+from autoens.engine.trial import Trial
 
 if TYPE_CHECKING:
-    from optuna import Study, Trial
+    import optuna
+    from optuna import Study
 
 RANDOM_TRIALS = 4
-MOST_FAILURES = 2
+MOST_FAILURES = 2  # more than its successes, after which a learner is given up
+RECENT_PACES, RECENT_FITS = 3, 4  # how many of the latest trials the estimates go by
 
 
 def quiet_study(seed: int) -> Study:
@@ -31,7 +33,9 @@ def quiet_study(seed: int) -> Study:
 
 
 @dataclass(eq=False)
-class Family:
+class LearnerStudy:
+    """Suggests a learner's parameters, and keeps count of its trials."""
+
     learner: Learner
     fixed: Params  # by the recipe
     seed: int
@@ -40,10 +44,10 @@ class Family:
     finished: int = 0
     failures: int = 0
     seconds: float = 0.0
-    best: tuple[float, Attempt] | None = None
+    best: tuple[float, Trial] | None = None
     fit_seconds: list[float] = field(default_factory=list)
     paces: list[float] = field(default_factory=list)
-    _trials: dict[str, Trial] = field(default_factory=dict)
+    _asked: dict[str, optuna.Trial] = field(default_factory=dict)
     _untold: list[tuple[Params, float]] = field(default_factory=list)
 
     @property
@@ -53,17 +57,17 @@ class Family:
     @property
     def pace(self) -> float:
         """How many real seconds a second of effort takes here. Fits that need less say nothing about that."""
-        return max(1.0, statistics.median(self.paces[-3:])) if self.paces else 1.0
+        return max(1.0, statistics.median(self.paces[-RECENT_PACES:])) if self.paces else 1.0
 
     def expected_seconds(self, allowed: float) -> float:
-        """Per fit."""
-        return min(allowed, statistics.mean(self.fit_seconds[-4:])) if self.fit_seconds else allowed
+        """Estimate the seconds of its next fit."""
+        return min(allowed, statistics.mean(self.fit_seconds[-RECENT_FITS:])) if self.fit_seconds else allowed
 
     @cached_property
     def _study(self) -> Study:
         return quiet_study(self.seed)
 
-    def _suggest(self) -> tuple[Trial, Params]:
+    def _suggest(self) -> tuple[optuna.Trial, Params]:
         assert self.learner.space
         with warnings.catch_warnings(action="ignore"):
             trial = self._study.ask()
@@ -73,7 +77,7 @@ class Family:
         return trial, params
 
     def ask(self, name: str) -> Params:
-        """The study's next point. It first hears of the portfolio's results, so short runs never import Optuna."""
+        """Suggest parameters. Earlier results reach Optuna only now, so a run that never tunes never imports it."""
         while self._untold:
             params, loss = self._untold.pop(0)
             self._study.enqueue_trial(params)
@@ -81,26 +85,26 @@ class Family:
                 self._study.tell(self._suggest()[0], loss)
             except ValueError:  # a point outside the search space
                 continue
-        self._trials[name], params = self._suggest()
+        self._asked[name], params = self._suggest()
         return params | self.fixed
 
-    def tell(self, attempt: Attempt, loss: float | None) -> None:
-        """`loss` is None for a failure, and an estimate for a pruned candidate."""
-        self.seconds += attempt.seconds
-        if attempt.fits:
-            typical = statistics.median(fit.seconds for fit in attempt.fits.values())
+    def tell(self, trial: Trial, loss: float | None) -> None:
+        """Take note of an ended trial. `loss` is None for a failure, and an estimate for a pruned trial."""
+        self.seconds += trial.seconds
+        if trial.fits:
+            typical = statistics.median(fit.seconds for fit in trial.fits.values())
             self.fit_seconds.append(typical)
-            if attempt.candidate.effort:
-                self.paces.append(typical / attempt.candidate.effort)
-        if attempt.status == "failed":
-            self.failures += MOST_FAILURES if attempt.hung else 1
-        elif attempt.status == "finished" and loss is not None:
+            if trial.candidate.effort:
+                self.paces.append(typical / trial.candidate.effort)
+        if trial.status == "failed":
+            self.failures += MOST_FAILURES if trial.hung else 1
+        elif trial.status == "finished" and loss is not None:
             self.finished += 1
             if self.best is None or loss < self.best[0]:
-                self.best = loss, attempt
-        if trial := self._trials.pop(attempt.name, None):
+                self.best = loss, trial
+        if asked := self._asked.pop(trial.name, None):
             from optuna.trial import TrialState
 
-            self._study.tell(trial, loss, TrialState.FAIL if loss is None else TrialState.COMPLETE)
-        elif loss is not None and (params := {**self.learner.defaults, **attempt.candidate.params}):
+            self._study.tell(asked, loss, TrialState.FAIL if loss is None else TrialState.COMPLETE)
+        elif loss is not None and (params := {**self.learner.defaults, **trial.candidate.params}):
             self._untold.append((params, loss))

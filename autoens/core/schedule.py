@@ -1,0 +1,144 @@
+"""The trials' part of a `Budget`, and how it is shared among their fits.
+
+A fit gets two figures. Its *effort* is the work that it plans for, in seconds of a typical core. Its *allowance* is
+the time after which it is asked to stop. A booster that plans for few rounds beats one that is cut short, so the effort
+is the smaller. The *pace*, which is measured, is the real seconds that a second of effort takes.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from autoens.core.clock import Clock
+
+LEAST_EFFORT, LEAST_ALLOWANCE = 0.02, 0.05
+
+# A search of REFERENCE_CORE_SECONDS plans for REFERENCE_TRIALS trials. A longer one has both more and longer trials.
+REFERENCE_CORE_SECONDS, REFERENCE_TRIALS, TRIALS_POWER = 30, 5, 0.25
+LAST_TRIAL_STRETCH = 1.4  # a trial takes the rest of the time if that is less than this many usual ones
+SIDE_BY_SIDE_SHARE = 0.9  # of the time left, for a trial that can start at once
+SEARCH_SLACK, SEARCH_SLACK_SECONDS = 1.6, 0.1  # from the seconds planned to the allowance
+LAST_MINUTE, LAST_MINUTE_FIT = 0.5, 0.1  # seconds; with nothing to show by then, one quick trial is still made
+
+# A recipe's own list: most fits leave their even share unused, so each is allowed more.
+LISTED_SHARES, LISTED_EFFORT_SHARE, PINNED_EFFORT_SLACK = 2, 0.4, 4
+
+# Shards: workers first import their libraries, and the blend has a candidate for each shard.
+SHARD_SPARE_SECONDS, SHARD_BLEND_SECONDS_PER_CELL, LARGEST_SHARD_RESERVE = 3.0, 1.5e-6, 0.3
+SHARD_EFFORT_SHARE = 0.85
+
+LABELLING_SHARE, LONGEST_LABELLING = 0.2, 120  # of the time left, and in seconds, for a teacher's predictions
+STUDENT_SHARE = 0.75
+
+LOADING_SECONDS = 15  # of a learner's first fit, which imports or compiles its libraries
+HUNG_FACTOR, HUNG_SECONDS = 1.5, 1  # past its allowance
+LONGEST_OVERRUN = 120  # CPU seconds that the only trial may take beyond that
+LATE_FIT_SECONDS = 5.0  # a first model that is late anyway is not worth having if it stops at its first step
+LATE_GRACE = 2.0  # seconds after a late run's first fit, in which the trial's other folds may follow
+
+
+class FitLimit(NamedTuple):
+    """When one fit is asked to stop."""
+
+    seconds: float = math.inf  # counted from when the learner starts
+    until: float = math.inf
+    if_late: float = 0.0  # the seconds that it gets if it starts after `until`
+
+
+class Allotment(NamedTuple):
+    """What each fit of a trial is given."""
+
+    effort: float | None
+    allowance: float
+
+
+def _rounded(effort: float) -> float:
+    """Efforts are written into the recipe that retrains a model."""
+    return float(f"{effort:.3g}")
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Moments by `clock`. The defaults set no limit."""
+
+    clock: Clock = field(default_factory=Clock)
+    end: float = math.inf  # fits are asked to stop
+    cutoff: float = math.inf  # fits are abandoned, if any trial has finished
+    last_chance: float = math.inf  # fits are abandoned, if any fold has been fitted
+    patience: float = math.inf  # the seconds before a fit that ignores its allowance counts as hung
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether there is a limit."""
+        return math.isfinite(self.end)
+
+    @property
+    def left(self) -> float:
+        """The seconds until the end."""
+        return self.end - self.clock.now()
+
+    def limit(self, allowance: float, waves: int, have_model: bool) -> FitLimit:
+        """Limit a fit. A trial counts only with all its fits, so time is left for `waves` of them in a row."""
+        seconds = min(allowance, max(self.left / waves, LEAST_ALLOWANCE))
+        if have_model:
+            return FitLimit(seconds, self.end)
+        # Even the first model must be told to stop while there is still time to hand it in.
+        return FitLimit(seconds, (self.end + self.last_chance) / 2, LATE_FIT_SECONDS)
+
+    def hung_after(self, allowance: float, loads_libraries: bool) -> float:
+        """Give the seconds of its own after which a fit counts as hung."""
+        return max(self.patience, HUNG_FACTOR * allowance + HUNG_SECONDS) + LOADING_SECONDS * loads_libraries
+
+    def usual_trial(self, slots: int) -> float:
+        """Give the core seconds of a usual trial, for a search that starts now."""
+        if not self.is_timed:
+            return math.inf
+        core_seconds = max(self.left, LAST_MINUTE_FIT) * slots
+        return core_seconds / (REFERENCE_TRIALS * (core_seconds / REFERENCE_CORE_SECONDS) ** TRIALS_POWER)
+
+    def next_in_search(self, usual: float, owed: float, folds: int, refit: bool, slots: int, idle: bool) -> float:
+        """Give the seconds to plan for each fit of a search's next trial. Below `LEAST_EFFORT`, there is none.
+
+        Parameters
+        ----------
+        usual : float
+            From `usual_trial`.
+        owed : float
+            The core seconds that the open trials still need.
+        folds, refit, slots : int, bool, int
+        idle : bool
+            Whether no trial is finished or open.
+        """
+        if idle and self.left < LAST_MINUTE:
+            return LAST_MINUTE_FIT
+        left = SIDE_BY_SIDE_SHARE * self.left if folds < slots else self.left - owed / slots
+        longest, each = left / (math.ceil(folds / slots) + refit), usual / (folds + refit)
+        return longest if longest < LAST_TRIAL_STRETCH * each else each
+
+    def for_search(self, seconds: float, pace: float) -> Allotment:
+        """Allot the seconds from `next_in_search` to a learner of this pace."""
+        effort = _rounded(seconds / pace) if self.is_timed else None
+        return Allotment(effort, SEARCH_SLACK * seconds + SEARCH_SLACK_SECONDS)
+
+    def for_listed(self, fits_left: int, slots: int, pinned: float | None) -> Allotment:
+        """Allot time to the next of a recipe's own candidates, which may have a `pinned` effort."""
+        if not self.is_timed:
+            return Allotment(pinned, math.inf)
+        share = LISTED_SHARES * max(self.left, 0) * slots / (fits_left + slots)
+        effort = pinned or _rounded(max(LISTED_EFFORT_SHARE * share, LEAST_EFFORT))
+        return Allotment(effort, max(share, PINNED_EFFORT_SLACK * (pinned or 0)))
+
+    def for_shards(self, count: int, cells: int, slots: int) -> Allotment:
+        """Allot the same to each shard, at a pace of 1. `cells` is the size of one shard's held-out predictions."""
+        reserve = SHARD_SPARE_SECONDS + SHARD_BLEND_SECONDS_PER_CELL * count * cells
+        seconds = self.left - min(reserve, LARGEST_SHARD_RESERVE * self.left)
+        allowance = max(seconds / math.ceil(count / slots), LEAST_ALLOWANCE)
+        return Allotment(SHARD_EFFORT_SHARE * allowance, allowance)
+
+    def for_labelling(self, slots: int) -> float:
+        """Give the core seconds in which a teacher labels rows for its students."""
+        return min(LABELLING_SHARE * self.left, LONGEST_LABELLING) * slots
+
+    def for_students(self, fits: int, slots: int) -> float | None:
+        """Give the effort of each fit of the students."""
+        return max(STUDENT_SHARE * self.left * min(slots / fits, 1), LEAST_ALLOWANCE) if self.is_timed else None

@@ -1,0 +1,1 @@
+"""The built-in objectives, one in each file. Workers import them, so they need only NumPy."""

@@ -1,0 +1,118 @@
+"""One run, from top to bottom.
+
+To add                  write                         and offer it in
+a learner               a `Learner`                   the hook `autoens_learners`; see plugins/autoens_plugins/linear
+a combiner              a `Combiner`                  the hook `autoens_combiners`
+an objective            a file in `objectives/`       `builtin.py`, or the hook `autoens_objectives`
+a metric                a `Metric`                    `METRICS` in `scoring/metrics.py`
+a file format           a file in `table/reading/`    `table/reading/read.py`
+a kind of column        a `ColumnEncoder`             the hook `autoens_encoders`
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+
+from autoens.core.budget import Budget
+from autoens.core.run import Run, Summary
+from autoens.engine.trial import Trial
+from autoens.models.recoded import without_codes
+from autoens.pipeline.conclusion import Conclusion, conclude
+from autoens.pipeline.distil import distil
+from autoens.pipeline.interrupts import noting_interrupts
+from autoens.pipeline.listeners import Listeners
+from autoens.pipeline.settings import Settings
+from autoens.pipeline.setup import Setup
+from autoens.pipeline.sources import Source
+from autoens.pipeline.summary import lateness, summarise
+from autoens.pipeline.trials import open_journal, run_trials
+from autoens.pipeline.workers import open_workers
+from autoens.predictor import Predictor
+from autoens.scoring.choose import resolve_metric
+from autoens.store.journal import Journal
+from autoens.table.leaks import giveaways
+from autoens.table.prepare import Prepared
+
+
+@dataclass(frozen=True)
+class Result:
+    """A fitted model, with the steps that led to it."""
+
+    predictor: Predictor
+    run: Run
+    setup: Setup
+    conclusion: Conclusion
+    journal: Journal | None  # the caller discards it once the model is saved
+    warnings: list[str]  # those of the notes that call for action
+
+
+def fit(source: Source, settings: Settings, announce: Callable[[Prepared], object] = id) -> Result:
+    """Fit a recipe to a table. `announce` is called once the table and the settings have been found sound."""
+    run = _new_run(settings)
+    with ExitStack() as stack:
+        workers = stack.enter_context(open_workers(settings))  # they start up while the table is read
+        table, plan = source.load(settings, workers)
+        metric = resolve_metric(settings.metric or settings.recipe.metric, plan.task)
+        setup = Setup(plan, metric, settings, Budget(run.budget, run.started))
+        journal = open_journal(setup)
+        announce(table)
+
+        stack.enter_context(noting_interrupts(run))
+        listeners = stack.enter_context(Listeners(run, settings.listeners))
+        suspicions = []
+        if settings.assess:
+            _warm_up()
+            suspicions = giveaways(table)
+
+        trials = run_trials(setup, workers, journal, listeners.fit_finished, lambda: run.interrupted)
+        workers.close()
+        if not trials.usable:
+            raise KeyboardInterrupt
+
+        conclusion = conclude(setup, trials, table.schema)
+        if settings.recipe.distil and not run.interrupted:
+            conclusion = distil(setup, conclusion, lambda: run.interrupted)
+
+        warnings = [*conclusion.warnings, *lateness(setup.budget, trials.late)]
+        notes = [*table.ledger.notes(), *suspicions, *conclusion.notes, *warnings]
+        summary = summarise(run, setup, trials, conclusion, notes)
+        listeners.predictor = predictor = _predictor(table, setup, conclusion, summary)
+    return Result(predictor, run, setup, conclusion, journal, [*table.ledger.warnings(), *suspicions, *warnings])
+
+
+def _new_run(settings: Settings) -> Run:
+    started = time.time()
+    settings.learners()  # a misspelt name is refused before any process starts
+    name = f"{settings.data_name} {settings.recipe_name}" + (f" {settings.budget:g}s" if settings.budget else "")
+    recipe = settings.recipe.to_toml()
+    return Run(name, settings.recipe_name, recipe, settings.budget, settings.seed, settings.tracking, started)
+
+
+@cache
+def _warm_up() -> None:
+    """Load the compiled predictors in the background, once, so that the assessment does not wait for them."""
+    threading.Thread(target=lambda: import_module("autoens.models.warm_up").warm_up()).start()
+
+
+def _predictor(table: Prepared, setup: Setup, conclusion: Conclusion, summary: Summary) -> Predictor:
+    return Predictor(
+        schema=table.schema,
+        target=table.target,
+        ensemble=conclusion.ensemble,
+        summary=summary,
+        wants_source=any(_reads_source(member, setup) for member in conclusion.members),
+        class_factors=conclusion.class_factors,
+        conformal=conclusion.conformal,
+        insights=conclusion.insights,
+        ledger=table.ledger,
+    )
+
+
+def _reads_source(member: Trial, setup: Setup) -> bool:
+    """An estimator that refused the caller's own table has no more use for it."""
+    took_it = any(getattr(without_codes(model), "inputs", "source") == "source" for model in member.models)
+    return took_it and setup.learners[member.candidate.learner].wants_source

@@ -1,0 +1,43 @@
+"""All that is settled before the first fit, and that every later step reads."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from autoens.core.budget import Budget
+from autoens.core.learner import Learner
+from autoens.core.metric import Metric
+from autoens.core.schedule import Schedule
+from autoens.engine.fit import Candidate
+from autoens.pipeline.candidates import candidates_of
+from autoens.pipeline.settings import Settings
+from autoens.plans.plan import Plan
+from autoens.recipe import LearnerSpec
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A run's plan, metric, settings and budget."""
+
+    plan: Plan
+    metric: Metric
+    settings: Settings
+    budget: Budget
+
+    @cached_property
+    def entries(self) -> list[tuple[LearnerSpec, Learner]]:
+        """The recipe's entries that suit the objective, each with its learner."""
+        return self.settings.learners(self.plan.task.objective)
+
+    @cached_property
+    def learners(self) -> dict[str, Learner]:
+        """Those learners by name."""
+        return {learner.name: learner for _, learner in self.entries}
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """What a recipe with no search fits."""
+        return candidates_of(self.entries, self.plan, self.settings)
+
+    def schedule(self) -> Schedule:
+        """Schedule the trials."""
+        return self.budget.for_trials(self.plan.held_out_cells, self.settings.recipe.distil is not None)

@@ -1,0 +1,67 @@
+"""Where a run's rows come from, and how they become a table with an objective and a plan."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Protocol
+
+from autoens.core.errors import AutoEnsError
+from autoens.core.task import Task
+from autoens.engine.workers import Workers
+from autoens.pipeline.planning import sound_plan
+from autoens.pipeline.settings import Settings
+from autoens.plans.plan import Plan
+from autoens.registry import registry
+from autoens.scoring.choose import implied_objective
+from autoens.table.leaks import copies
+from autoens.table.prepare import Prepared
+
+FEWEST_DISTINCT_ROWS = 20
+
+
+class Source(Protocol):
+    """A table that has not been read yet. Reading it counts against the budget."""
+
+    def load(self, settings: Settings, workers: Workers) -> tuple[Prepared, Plan]:
+        """Prepare the table and plan its fits, or raise `AutoEnsError` if the settings do not suit it."""
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """A table that one process holds whole."""
+
+    prepare: Callable[[bool], Prepared]  # told whether any learner wants the caller's own values
+
+    def load(self, settings: Settings, workers: Workers) -> tuple[Prepared, Plan]:
+        """See `Source.load`."""
+        table = with_objective(self.prepare(settings.wants_source), settings)
+        task = with_copies_together(table, settings.cv)
+        if task is not table.task:
+            note = "Some rows are copies of others. Copies share a fold, so that they do not flatter the score."
+            table = replace(table, ledger=replace(table.ledger, remarks=[*table.ledger.remarks, note]))
+        return table, sound_plan(task, table, settings, (settings.budget or math.inf) * workers.slots)
+
+
+def with_objective(table: Prepared, settings: Settings) -> Prepared:
+    """Give the table the objective that the recipe names, or else the one that the metric implies."""
+    inferred, named = table.task.objective, settings.recipe.objective
+    metric = settings.metric or settings.recipe.metric
+    if named is None and isinstance(metric, str):
+        named = implied_objective(metric, inferred)
+    if named is None:
+        return table
+    kind = registry().objective(named)
+    if kind.reads != inferred.reads:
+        raise AutoEnsError(f"the objective {kind.name} does not suit a {inferred.kind} task")
+    objective = kind.for_target(table.task.y, inferred)
+    target = replace(table.target, objective=objective)
+    return replace(table, target=target, task=replace(table.task, objective=objective))
+
+
+def with_copies_together(table: Prepared, cv: object) -> Task:
+    """Group each row with its copies, unless a time order or the caller's splits already say what a new row is."""
+    task = table.task
+    own_folds = task.time is None and (cv is None or isinstance(cv, Integral))
+    twins = copies(task) if own_folds else None
+    return task if twins is None or twins.max() < FEWEST_DISTINCT_ROWS else replace(task, groups=twins)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -19,7 +20,7 @@ from autoens.models.linear import Constant
 type Inputs = Literal["dense", "filled", "source"]
 
 LINEAR_BASES = {"LinearModel", "LinearClassifierMixin", "BaseSGD", "_GeneralizedLinearRegressor"}
-SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor"}
+SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor", "LogisticRegression"}
 INFINITE = np.float32(1e30)  # as `rows.values` holds it
 TRIED_ROWS = 20
 
@@ -172,7 +173,7 @@ def _is_linear(estimator: Any) -> bool:
 def _on_share(estimators: list[Any], params: Params, share: float) -> Params:
     """`C`, and the `alpha` of some, weigh a penalty against the sum of the losses. The others' are per row already."""
     settings = estimators[0].get_params() | params
-    if "C" in settings:
+    if isinstance(settings.get("C"), Real):  # where it has given way to `alpha`, its default is a word
         return {"C": settings["C"] / share}
     summed = "alpha" in settings and not SUMMED_LOSSES.isdisjoint(_lineage(estimators[0]))
     return {"alpha": settings["alpha"] * share} if summed else {}

@@ -56,7 +56,11 @@ class Registry:
 
     def load_model_kinds(self) -> None:
         """Have the plugins import their plain kinds of model, which registers them."""
-        list(_offers(self.manager.hook.autoens_models, "classes marked `storable`", STORABLE.values().__contains__))
+        list(
+            _offers(
+                self.manager.hook.autoens_models, "classes marked `storable`", lambda item: item in STORABLE.values()
+            )
+        )
 
 
 def _named(what: str, name: str, offered: dict[str, Any]) -> Any:

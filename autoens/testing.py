@@ -72,8 +72,7 @@ def _promises(learner: Learner, task: Task) -> Iterator[tuple[str, object]]:
     yield "survive the trip from a worker", np.array_equal(copy.predict(new.rows), predictions)
     yield "fit without validation rows", sound(fitted(fit=1))
     yield "fit with weights", sound(fitted(replace(task, weight=np.linspace(0.5, 2, ROWS))))
-    if task.n_classes:
-        yield "fit rows that lack a class", sound(fitted(rows=train[task.y[train] != 1]))
+    yield "fit rows that lack a class", sound(fitted(rows=train[task.y[train] != 1]))
     started = time.time()
     yield "return a model when its time is already up", sound(fitted(seconds=0)) and time.time() < started + 10
     if learner.space:

@@ -55,7 +55,7 @@ def waveform(rows: int, rng: np.random.Generator) -> tuple[Any, Any]:
     return share * waves[first] + (1 - share) * waves[second] + rng.normal(size=(rows, 21)), y
 
 
-def real_task(name: str, folder: Path) -> autoens.Task:
+def real_task(name: str, folder: Path) -> autoens.plugin.Task:
     if name in REAL:
         table, target = pd.read_csv(folder / f"{REAL[name][0]}.csv.gz"), REAL[name][1]
     else:
@@ -66,7 +66,7 @@ def real_task(name: str, folder: Path) -> autoens.Task:
     return prepare(table.drop(columns=target), table[target], task=kind).task
 
 
-def splits(name: str, folder: Path, runs: int) -> Iterator[tuple[autoens.Task, autoens.Task]]:
+def splits(name: str, folder: Path, runs: int) -> Iterator[tuple[autoens.plugin.Task, autoens.plugin.Task]]:
     """Fresh rows of a simulated set, or a random 90/10 split of a real one."""
     real = None if name in (*FRIEDMAN, "waveform") else real_task(name, folder)
     for run in range(runs):
@@ -81,7 +81,7 @@ def splits(name: str, folder: Path, runs: int) -> Iterator[tuple[autoens.Task, a
         yield task.take(slice(seen)), task.take(slice(seen, None))
 
 
-def measure(train: autoens.Task, test: autoens.Task, seed: int, **params: Any) -> tuple[float, float]:
+def measure(train: autoens.plugin.Task, test: autoens.plugin.Task, seed: int, **params: Any) -> tuple[float, float]:
     """The test error, and the CPU seconds of the fit."""
     params = {"n_estimators": 50 if train.n_classes else 25} | params
     learn, started = registry().learner("pruned-bagging").fit, time.process_time()

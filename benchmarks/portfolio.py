@@ -51,7 +51,7 @@ def tasks(data: Path, name: str) -> tuple[Plan, Task]:
     X, X_test, y, y_test, kind = load(data, name, split=1)
     prepared = prepare(X, y, task=kind)
     task, folds = prepared.task, splits.folds(prepared.task, 5, seed=0)
-    test = Task(prepared.schema.encode(X_test), prepared.target.encode(y_test), task.n_classes).sample(TEST_ROWS)
+    test = Task(prepared.schema.encode(X_test), prepared.target.encode(y_test), task.objective).sample(TEST_ROWS)
     return Plan(task, folds if len(task) <= SMALL_ROWS else folds[:1], "", refit=False), test
 
 

@@ -29,7 +29,7 @@ WILD_FACTOR = 1e9  # a prediction this many times the largest target comes from 
 class Scaling(NamedTuple):
     """The units in which a learner fits: `scores = origin + unit * fitted`."""
 
-    origin: Array
+    origin: Array  # one number, for all scores
     unit: float
     start: Array  # the fitted value of the baseline, per score
 

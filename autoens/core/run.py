@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from autoens.core.budget import Budget
+from autoens.core.budget import STRICT_FROM_SECONDS, Budget
 from autoens.core.model import storable
 
 type Status = Literal["finished", "pruned", "failed", "unfinished"]
@@ -27,8 +27,8 @@ class Run:
 
     @property
     def deadline(self) -> float:
-        """When `fit` must have returned, listeners included, by `time.time()`."""
-        return Budget(self.budget, self.started).deadline
+        """When `fit` must have returned, listeners included, by `time.time()`. A very short budget is stretched."""
+        return Budget(self.budget and max(self.budget, STRICT_FROM_SECONDS), self.started).deadline
 
 
 @storable("outcome")

@@ -45,13 +45,15 @@ class _CrossValidated(Explicit):
         if np.size(getattr(self.metalearner_, "coef_", ())) == len(names):
             weights, intercept = np.ravel(self.metalearner_.coef_), self.metalearner_.intercept_  # type: ignore[union-attr]
         intercept = np.ravel(0.0 if intercept is None else intercept)
-        self.intercept_ = float(intercept[-1]) if len(intercept) <= 2 else intercept
+        self.intercept_ = intercept[-level_one.task.n_scores :].squeeze()[()]
         self.weights_ = pd.Series(weights, names, name="weight")
         self.cv_risk_ = pd.Series(result.setup.settings.combiner().risks(level_one), names, name="risk")
         self.discrete_ = names[self.cv_risk_.to_numpy().argmin()]
         if len(every := [outcome.name for outcome in result.predictor.summary.outcomes]) > len(names):
             self.weights_, self.cv_risk_ = self.weights_.reindex(every, fill_value=0), self.cv_risk_.reindex(every)
-        columns = pd.MultiIndex.from_product([names, self.classes_]) if level_one.task.n_scores > 1 else names
+        columns = (
+            pd.MultiIndex.from_product([names, result.predictor.classes_]) if level_one.task.n_scores > 1 else names
+        )
         self.oof_ = pd.DataFrame(as_columns(level_one.predictions), _predicted_rows(result), columns)
 
 

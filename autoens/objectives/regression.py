@@ -34,8 +34,8 @@ class Regression(Objective):
     giveaway_test = BY_RANK_R2
 
     def scaling(self, task: Task) -> Scaling:
-        unit = float(task.y.std()) or 1.0
-        return Scaling(task.base_rate, unit, (self.baseline(task) - task.base_rate) / unit)
+        mean, unit = task.base_rate[:1], float(task.y.std()) or 1.0
+        return Scaling(mean, unit, (self.baseline(task) - mean) / unit)
 
     def allows_log_scale(self, task: Task) -> bool:
         return bool(task.y.min() >= 0)

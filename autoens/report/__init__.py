@@ -37,7 +37,7 @@ def _styles(*files: str) -> Html:
 def _fragment(summary: Summary, insights: Insights, target: Target, schema: Schema) -> str:
     panels = (
         search.leaderboard(summary, COMPACT_ROWS),
-        data.importances(summary, insights.importances, schema, COMPACT_ROWS),
+        data.importances(summary, target, insights.importances, schema, COMPACT_ROWS),
     )
     # Without the last two classes, notebooks would typeset the text between two dollar signs.
     selector = "div.autoens-report.compact.tex2jax_ignore.mathjax_ignore"
@@ -59,7 +59,7 @@ def _page(summary: Summary, insights: Insights, target: Target, schema: Schema) 
             curves.residuals(insights.residuals),
             footnote=_basis(summary),
         ),
-        section("What drives the predictions", data.importances(summary, insights.importances, schema)),
+        section("What drives the predictions", data.importances(summary, target, insights.importances, schema)),
         section(
             "Inside the blend", members.diversity(insights.diversity), members.families(summary, insights.families)
         ),

@@ -21,12 +21,12 @@ STANDARD_ERRORS = 2
 KINDS = {"number": "numeric", "category": "categorical", "datetime": "with dates", "text": "with free text"}
 
 
-def importances(summary: Summary, found: Columns, schema: Schema, most: int = MOST_COLUMNS) -> Html:
+def importances(summary: Summary, target: Target, found: Columns, schema: Schema, most: int = MOST_COLUMNS) -> Html:
     title, measured = "Columns that matter", len(found.get("column", ()))
     if not measured:
         reason = "that takes held-out rows, and time at the end of the run. A larger budget would leave it"
         return panel("importances", title, f"The columns were not measured: {reason}.", NOTHING)
-    heading, as_share, harms, errors = _measure(summary, found)
+    heading, as_share, harms, errors = _measure(summary, target, found)
     order = sorted(range(min(measured, MOST_COLUMNS)), key=lambda at: -harms[at])[:most]
     names, sizes = [found["column"][at] for at in order], [harms[at] for at in order]
     doubts = [(harms[at] - STANDARD_ERRORS * errors[at], harms[at] + STANDARD_ERRORS * errors[at]) for at in order]
@@ -47,13 +47,12 @@ def importances(summary: Summary, found: Columns, schema: Schema, most: int = MO
     return panel("importances", title, f"{capital(finding)}.", content, footnote)
 
 
-def _measure(summary: Summary, found: Columns) -> tuple[str, bool, Any, Any]:
+def _measure(summary: Summary, target: Target, found: Columns) -> tuple[str, bool, Any, Any]:
     """A heading, whether the figures are shares, and the figures with their errors: in the run's metric if known."""
     if "harm" in found and all(map(math.isfinite, found["harm"][:MOST_COLUMNS])):
         heading = f"{'Fall' if summary.higher_is_better else 'Rise'} in {metric_name(summary)}"
         return heading, summary.metric in ERRORS, found["harm"], found["harm_error"]
-    of_numbers = "absolute error" if summary.metric in ("mae", "mape") else "squared error"
-    loss = of_numbers if summary.task == "regression" else "log loss"
+    loss = target.objective.loss_name
     return f"Rise in {loss}", True, found["importance"], found["std_error"]
 
 

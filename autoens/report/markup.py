@@ -25,8 +25,8 @@ def joined(parts: Iterable[str]) -> Html:
 
 def tag(selector: str, /, *children: str, **attributes: str | int) -> Html:
     """`tag("p.note", "text", aria_label="x")`: classes follow dots, and underscores become hyphens."""
-    name, *classes = selector.split(".")
-    if classes:
-        attributes["class"] = " ".join(classes)
+    name, *styles = selector.split(".")
+    if styles:
+        attributes["class"] = " ".join(styles)
     spelled = "".join(f' {key.replace("_", "-")}="{_escaped(str(value))}"' for key, value in attributes.items())
     return Html(f"<{name}{spelled}>{joined(children)}</{name}>")

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from autoens.core.run import Summary
 from autoens.scoring.metrics import METRICS
 from autoens.table.target import Target
@@ -100,8 +102,7 @@ def capital(text: str) -> str:
 
 
 def class_name(target: Target, position: int) -> str:
-    assert target.classes is not None
-    return str(target.classes[position])
+    return str(target.objective.decoded(np.array(position)))
 
 
 def metric_name(summary: Summary) -> str:

@@ -17,6 +17,7 @@ from autoens.core.task import Task
 from autoens.core.wording import quoted
 from autoens.scoring.metrics import METRICS
 
+OF_ONE_CLASS = "binary"  # scikit-learn's `average` for a score of the positive class alone
 PROBED_ROWS = 500
 GOOD_SHARE, POOR_SHARE = 0.9, 0.2  # of the truth, in the predictions by which a user's metric is probed
 TILT = 0.7  # of the last class, which leaves all probed rows with that label and their ranks as they were
@@ -98,7 +99,7 @@ def _about_the_positive(own: Any, positive: Any) -> tuple[Any, bool]:
         positive is None
         or not has_one
         or settings.get("pos_label", 1) is None
-        or settings.get("average", "binary") != "binary"
+        or settings.get("average", OF_ONE_CLASS) != OF_ONE_CLASS
     ):
         return own, False
     if (theirs := settings.get("pos_label", positive)) != positive:

@@ -26,16 +26,17 @@ def read_labels(column: Any, task: str | None, clues: Clues, ledger: ColumnLedge
     values, trial = plain(y), unrecorded(ledger.name)
     if not is_text(values):
         return y, ~blanks(values)
-    found = (as_numbers if task == "regression" else typed)(values, clues, trial)
-    if found.kind != "number":
+    if task == "regression":
+        found = as_numbers(values, clues, trial)
+        if found.has_words and np.isnan(found.values).all():
+            raise not_numbers(ledger.name, glimpse(values)[0])
+    elif (found := typed(values, clues, trial)).kind != "number":
         return _words(values, ~blanks(values), ledger)
-    numbers, known = found.values, ~np.isnan(found.values)
-    if task == "regression" and found.has_words and not known.any():
-        raise not_numbers(ledger.name, glimpse(values)[0])
-    if task != "regression" and (task is not None or len(np.unique(numbers[known])) <= MOST_NUMBERED_CLASSES):
+    elif task is not None or len(np.unique(found.values[~np.isnan(found.values)])) <= MOST_NUMBERED_CLASSES:
         present = each(values, lambda cell: not is_missing(cell)).astype(bool)
         if bare_numbers(pc.utf8_trim_whitespace(values.filter(present))) is None:
             return _words(values, present, ledger)  # classes such as true and "36 months" keep their spelling
+    numbers, known = found.values, ~np.isnan(found.values)
     ledger.ledger.absorb(trial.ledger)
     numbers = np.where(known, numbers, 0)
     return numbers.astype(np.int64) if _are_integers(values, numbers, known) else numbers, known

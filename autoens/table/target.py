@@ -124,25 +124,26 @@ def _labels(y: Any) -> tuple[Array, Array]:
     return labels[order], np.argsort(order)[codes]
 
 
-def _infer(name: Name, values: Any) -> tuple[bool, str]:
-    """Whether the values are classes, and why."""
+def _infer(name: Name, values: Any) -> tuple[str, str]:
+    """The task that the values set, and why."""
     column = typed(values)
     if column.kind == "datetime" and len(np.unique(column.values)) > MOST_NUMBERED_CLASSES:
         raise AutoEnsError(f"the target {quoted(name)} holds dates; choose a column of classes or numbers")
     if column.kind != "number" or np.isnan(column.values).any():
-        return True, "its values are labels"
+        return "classification", "its values are labels"
     found = np.unique(column.values)
     if len(found) <= 2:
-        return True, "it has two values"
+        return "classification", "it has two values"
     if is_row_id(name, column.values):
         raise AutoEnsError(
             f"the target {quoted(name)} is a row id; choose another column, or set the task to regression"
         )
     if (found != np.floor(found)).any():
-        return False, "its numbers have fractions"
+        return "regression", "its numbers have fractions"
     if len(found) <= min(MOST_NUMBERED_CLASSES, len(values) / ROWS_PER_CLASS):
-        return True, f"it has only {len(found)} different whole numbers; for counts or ratings, use --task regression"
-    return False, f"it has {len(found):,} different numbers"
+        advice = "for counts or ratings, use --task regression"
+        return "classification", f"it has only {len(found)} different whole numbers; {advice}"
+    return "regression", f"it has {len(found):,} different numbers"
 
 
 def learn_target(
@@ -158,8 +159,8 @@ def learn_target(
     values = plain(y[used])
     if pd.isna(y).any():
         raise _has_gaps(name)
-    classes, reason = _infer(name, values) if task is None else (task != "regression", "as asked")
-    if not classes:
+    task, reason = _infer(name, values) if task is None else (task, "as asked")
+    if task == "regression":
         if positive is not None:
             raise AutoEnsError(f"a positive class needs two classes, but the target {quoted(name)} is a number")
         numbers = _finite_numbers(name, values)

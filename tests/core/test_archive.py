@@ -14,9 +14,12 @@ from scipy import sparse
 import autoens
 from autoens.core.model import STORABLE
 from autoens.recipe import built_in, load_recipe
+from autoens.store.kinds import load_built_in_kinds
 from autoens.store.migrations import upgraded
 
 KEPT = Path(__file__).parent / "archives"
+# Two are only in a journal. The others come with plugins, and test_extensions.py keeps a file of them.
+NOT_IN_THESE = {"candidate", "fit", "linked-sum", "plugin_column"}
 
 
 def rewrite(change, source="model.autoens", target="changed.autoens"):
@@ -37,9 +40,10 @@ def test_kept_archives_open_whole_and_predict_the_same(path):
 
 
 def test_the_kept_archives_hold_every_kind():
-    autoens.load(next(KEPT.glob("*.autoens")))
+    load_built_in_kinds()
+    own = [kind for kind, definition in STORABLE.items() if definition.__module__.startswith("autoens.")]
     manifests = " ".join(zipfile.ZipFile(path).read("manifest.json").decode() for path in KEPT.glob("*.autoens"))
-    assert {kind for kind in STORABLE if f'"kind": "{kind}"' not in manifests} <= {"candidate", "fit"}
+    assert {kind for kind in own if f'"kind": "{kind}"' not in manifests} <= NOT_IN_THESE
 
 
 def test_opening_runs_no_pickle_and_imports_no_training_library(classifier, monkeypatch):

@@ -19,7 +19,7 @@ from autoens.registry import registry
 
 FAULTS = {
     "raises": (lambda job: 1 / 0, "ZeroDivisionError"),
-    "nan": (lambda job: autoens.Constant(np.array([np.nan])), "NaN"),
+    "nan": (lambda job: autoens.plugin.Constant(np.array([np.nan])), "NaN"),
     "crashes": (lambda job: os.abort(), "process died"),
     "hangs": (lambda job: time.sleep(600), "was idle"),
     "spins": (lambda job: all(True for _ in iter(int, 1)), "still running"),
@@ -117,7 +117,7 @@ def test_an_interrupt_while_blending_still_leaves_a_fitted_model(monkeypatch):
     def interrupted(level):
         if signals:
             signal.raise_signal(signals.pop())
-        return autoens.pool(level)
+        return autoens.plugin.pool(level)
 
     signals = [signal.SIGINT]
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored

@@ -95,7 +95,7 @@ def test_the_cost_of_a_foreign_estimator_counts_against_the_cap():
 
 def test_a_combiner_that_fails_while_it_is_assessed_costs_only_the_score(monkeypatch):
     def only_once(level):
-        return autoens.pool(level) if len(level.task) == 300 else 1 / 0
+        return autoens.plugin.pool(level) if len(level.task) == 300 else 1 / 0
 
     monkeypatch.setitem(registry().combiners, "once", autoens.Combiner("once", only_once))
     with pytest.warns(AutoEnsWarning, match="could not be cross-validated: ZeroDivisionError"):

@@ -73,7 +73,9 @@ def test_a_folder_in_the_journals_way_is_left_alone(call, name):
 def test_one_damaged_fit_does_not_block_a_resumed_run(folder):
     journal = Journal(folder / "run", {}, resume=False)
     for fold in range(3):
-        journal.record(Candidate("a", "linear"), fold, Fit(autoens.Constant(np.ones(1)), np.ones((2, 1)), {}, 0, 1.0))
+        journal.record(
+            Candidate("a", "linear"), fold, Fit(autoens.plugin.Constant(np.ones(1)), np.ones((2, 1)), {}, 0, 1.0)
+        )
     journal._writer.shutdown()
     cut = next((folder / "run").glob("*-1.fit"))
     cut.write_bytes(cut.read_bytes()[:100])

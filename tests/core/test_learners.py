@@ -25,7 +25,7 @@ def test_from_sklearn_keeps_the_contract():
 
 
 def test_check_learner_names_the_broken_promise():
-    lazy = autoens.Learner("lazy", lambda job: autoens.Constant(job.train.base_rate))
+    lazy = autoens.Learner("lazy", lambda job: autoens.plugin.Constant(job.train.base_rate))
     with pytest.raises(AssertionError, match="beat the base rate"):
         check_learner(lazy)
     linear = registry().learners["linear"]

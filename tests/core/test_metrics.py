@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from samples import customers, quick
 from sklearn import metrics
+from tasks import objective_of
 
 import autoens
 from autoens.scoring.choose import resolve_metric
@@ -23,7 +24,9 @@ def classes_case(n_classes):
     rng = np.random.default_rng(0)
     y = rng.integers(n_classes, size=300)
     scores = (rng.normal(size=(300, n_classes)) + np.eye(n_classes)[y]).round(0 if n_classes == 2 else 3)  # with ties
-    return autoens.Task.of_target(y, n_classes, rng.uniform(0.1, 2, 300)), autoens.softmax(scores)
+    return autoens.plugin.Task.of_target(y, objective_of(n_classes), rng.uniform(0.1, 2, 300)), autoens.plugin.softmax(
+        scores
+    )
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -51,7 +54,7 @@ def test_class_metrics_equal_scikit_learns(n_classes):
 @pytest.mark.parametrize("name", OF_NUMBERS)
 def test_number_metrics_equal_scikit_learns(name):
     y, guess, weight = np.random.default_rng(0).uniform(0.5, 3, (3, 200))
-    ours = METRICS[name](autoens.Task.of_target(y, 0, weight), guess[:, None])
+    ours = METRICS[name](autoens.plugin.Task.of_target(y, objective_of(0), weight), guess[:, None])
     assert ours == pytest.approx(OF_NUMBERS[name](y, guess, sample_weight=weight))
 
 
@@ -68,7 +71,7 @@ def test_number_metrics_equal_scikit_learns(name):
 )
 def test_own_metrics_are_understood(own, like, sign, higher):
     task, chances = classes_case(2)
-    metric = resolve_metric(own, task, np.arange(2))
+    metric = resolve_metric(own, task)
     assert metric(task, chances) == pytest.approx(sign * METRICS[like](task, chances))
     assert (metric.higher_is_better, metric.of_labels) == (higher, METRICS[like].of_labels)
 

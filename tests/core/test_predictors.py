@@ -7,6 +7,7 @@ import pytest
 import xgboost
 from scipy.spatial.distance import cdist
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
+from tasks import objective_of
 
 import autoens
 from autoens.core.rows import Layout, Rows
@@ -30,7 +31,9 @@ def rounds_for(seed, n_classes, count=1500):
     values = values.astype(np.float32)
     rows = Rows(values, Layout.measure(values[:, :3], LEVELS, np.arange(5), []))
     y = np.digitize(signal, np.quantile(signal, np.arange(1, n_classes) / n_classes)) if n_classes else signal
-    job = autoens.Job(autoens.Task(rows, y, n_classes), params={"rounds": 15, "learning_rate": 0.2})
+    job = autoens.Job(
+        autoens.plugin.Task(rows, y, objective_of(n_classes)), params={"rounds": 15, "learning_rate": 0.2}
+    )
     rounds = Rounds(job, 1e-3)
     rounds.best = 15
     return rounds, rows
@@ -58,7 +61,7 @@ def assert_matches(model, rows, expected, tolerance=2e-5):
 
 
 def from_margin(rounds, margin):
-    return autoens.linked(rounds.base + rounds.scale * margin.reshape(len(margin), -1), rounds.link)
+    return autoens.plugin.linked(rounds.base + rounds.scale * margin.reshape(len(margin), -1), rounds.link)
 
 
 @classes
@@ -67,7 +70,9 @@ def test_lightgbm(seed, leaves, n_classes):
     rounds, rows = rounds_for(seed, n_classes)
     params = {"objective": {0: "l2", 2: "binary", 4: "multiclass"}[n_classes], "num_class": rounds.outputs}
     params |= {"num_leaves": leaves, "min_data_in_leaf": 1, "min_data_per_group": 5, "verbose": -1, "num_threads": 1}
-    booster = lightgbm.train(params, lightgbm.Dataset(rows.values, rounds.labels, categorical_feature=[3, 4]), 15)
+    booster = lightgbm.train(
+        params, lightgbm.Dataset(rows.values, rounds.labels(rounds.job.train), categorical_feature=[3, 4]), 15
+    )
     trees = lightgbm_plugin.to_trees(booster.model_to_string(), rounds)
     assert trees.is_category.any()
     new = awkward(rows, trees, seed)
@@ -80,11 +85,15 @@ def test_xgboost(seed, n_classes):
     rounds, rows = rounds_for(seed, n_classes)
     params = {"objective": {0: "reg:squarederror", 2: "binary:logistic", 4: "multi:softprob"}[n_classes], "nthread": 1}
     params |= {"max_cat_to_onehot": 8} | ({"num_class": 4} if n_classes == 4 else {})
-    booster = xgboost.train(params, xgboost_plugin.matrix(rounds.job.train, rounds, label=rounds.labels), 15)
+    booster = xgboost.train(
+        params, xgboost_plugin.matrix(rounds.job.train, rounds, label=rounds.labels(rounds.job.train)), 15
+    )
     trees = xgboost_plugin.to_trees(booster, rounds)
     assert trees.is_category.any()
     new = awkward(rows, trees, seed, infinity=1e30)  # XGBoost refuses infinity, and tables clip it to this
-    margin = booster.predict(xgboost_plugin.matrix(autoens.Task(new, np.zeros(len(new))), rounds), output_margin=True)
+    margin = booster.predict(
+        xgboost_plugin.matrix(autoens.plugin.Task(new, np.zeros(len(new)), objective_of(0)), rounds), output_margin=True
+    )
     assert_matches(trees, new, from_margin(rounds, margin.reshape(len(new), -1) - rounds.start(1)))
 
 
@@ -93,7 +102,7 @@ def test_catboost(n_classes):
     rounds, rows = rounds_for(0, n_classes)
     params = {"loss_function": {0: "RMSE", 2: "Logloss", 4: "MultiClass"}[n_classes], "iterations": 15}
     model = catboost.CatBoost(params | {"logging_level": "Silent", "allow_writing_files": False, "thread_count": 1})
-    trees = catboost_plugin.to_trees(model.fit(rows.values, rounds.labels), rounds)
+    trees = catboost_plugin.to_trees(model.fit(rows.values, rounds.labels(rounds.job.train)), rounds)
     new = awkward(rows, trees, 0)
     assert_matches(trees, new, from_margin(rounds, model.predict(new.values, "RawFormulaVal")))
 
@@ -129,7 +138,7 @@ def test_kernel(shape):
 def test_a_sum_of_kernels_on_a_curve():
     rng, (_, rows) = np.random.default_rng(0), rounds_for(0, 0, 300)
     knots, table = np.float32([[-1, 0, 1]]), np.float32([[0], [2], [-1], [1], [0]])
-    curves = autoens.Embedding(np.array([1]), knots, np.array([0, 4]), table)
+    curves = autoens.plugin.Embedding(np.array([1]), knots, np.array([0, 4]), table)
     projection = rng.normal(size=(rows.dense.shape[1] + 1, 8)).astype(np.float32) / 4
     centers, coefficients = rng.normal(size=(1, 50, 8)), rng.normal(size=(1, 50, 1))
     model = autoens.Kernel(
@@ -144,7 +153,7 @@ def test_a_sum_of_kernels_on_a_curve():
 def test_network():
     rng, (_, rows) = np.random.default_rng(0), rounds_for(0, 0, 300)
     knots, table = np.float32([[-1, -0.5, 0.25, 1]]), rng.normal(size=(10, 2)).astype(np.float32)
-    embedding = autoens.Embedding(np.array([1, 3]), knots, np.array([0, 5, 9]), table)
+    embedding = autoens.plugin.Embedding(np.array([1, 3]), knots, np.array([0, 5, 9]), table)
     number, code = rows.values[:, 1], rows.codes[:, 0]
     curves = np.where(
         np.isnan(number)[:, None], table[0], np.transpose([np.interp(number, knots[0], at) for at in table[1:5].T])
@@ -152,7 +161,7 @@ def test_network():
     inputs = np.hstack([rows.scaled, curves, table[5 + np.where(code < 3, code + 1, 0)]])
     weights = tuple(rng.normal(size=shape).astype(np.float32) for shape in ((inputs.shape[1], 19), (19, 3)))
     biases = tuple(rng.normal(size=len(layer.T)).astype(np.float32) for layer in weights)
-    expected = autoens.softmax(np.maximum(inputs @ weights[0] + biases[0], 0) @ weights[1] + biases[1])
+    expected = autoens.plugin.softmax(np.maximum(inputs @ weights[0] + biases[0], 0) @ weights[1] + biases[1])
     assert_matches(autoens.Network(embedding, weights, biases, "softmax"), rows, expected)
 
 

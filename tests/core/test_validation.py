@@ -13,6 +13,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
+from tasks import objective_of
 
 import autoens
 from autoens.core.stopping import Stopper
@@ -26,7 +27,9 @@ MEMORISER = 'learners = ["extra-trees", "engineered"]\n[plan]\nfolds = 3'
 @given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.sampled_from([0, 2, 3]), st.integers(2, 6))
 def test_no_split_parts_a_group_or_sees_the_future(seed, grouped, timed, n_classes, count):
     rng = np.random.default_rng(seed)
-    task = autoens.Task.of_target(rng.integers(n_classes, size=120) if n_classes else rng.normal(size=120), n_classes)
+    task = autoens.plugin.Task.of_target(
+        rng.integers(n_classes, size=120) if n_classes else rng.normal(size=120), objective_of(n_classes)
+    )
     task = replace(
         task, groups=rng.integers(25, size=120) if grouped else None, time=rng.integers(30, size=120) if timed else None
     )
@@ -105,12 +108,11 @@ def test_on_noise_the_score_is_chance_and_the_model_is_the_base_rate():
 def test_early_stopping_does_not_flatter_the_held_out_rows():
     rng, honest, flattered = np.random.default_rng(0), [], []
     for _ in range(30):
-        task = autoens.Task.of_target(rng.integers(2, size=80), 2)
-        stopper, steps = Stopper(task, "squared"), autoens.softmax(0.1 * rng.normal(size=(50, 80, 2)))
-        for step, predictions in enumerate(steps):
-            stopper.improved(step, predictions)
-        honest.append(METRICS["roc_auc"](task, stopper.held_out))
-        flattered.append(METRICS["roc_auc"](task, steps[stopper.best_step]))
+        task = autoens.plugin.Task.of_target(rng.integers(2, size=80), objective_of(2))
+        stopper, steps = Stopper(task), autoens.plugin.softmax(0.1 * rng.normal(size=(50, 80, 2)))
+        improving = [predictions for step, predictions in enumerate(steps) if stopper.improved(step, predictions)]
+        honest.append(METRICS["roc_auc"](task, stopper.assembled(stopper.best_without)))
+        flattered.append(METRICS["roc_auc"](task, improving[-1]))
     assert abs(np.mean(honest) - 0.5) < 0.04 < np.mean(flattered) - 0.55
 
 
@@ -131,10 +133,10 @@ def test_identical_or_useless_candidates_get_sensible_weights(sign):
     y = rng.normal(size=300)
     level = autoens.LevelOne(
         np.tile(sign * y + 0.3 * rng.normal(size=300), (4, 1))[:, :, None],
-        autoens.Task.of_target(y, 0),
+        autoens.plugin.Task.of_target(y, objective_of(0)),
         METRICS["rmse"],
     )
-    blend = autoens.pool(level)
+    blend = autoens.plugin.pool(level)
     assert np.isfinite(blend.weights).all() and blend.weights.min() >= 0 and blend.weights.any()
     assert level.metric(level.task, level.blended(blend)) < (0.33 if sign == 1 else 1.01 * y.std())
 
@@ -143,24 +145,28 @@ def test_the_pool_drops_a_costly_member_that_adds_little_and_obeys_a_cap():
     rng = np.random.default_rng(0)
     y, (first, second) = rng.normal(size=2000), rng.normal(size=(2, 2000))
     guesses = np.array([y + first, y + second, y + first + 0.01 * rng.normal(size=2000)])[:, :, None]
-    level = autoens.LevelOne(guesses, autoens.Task.of_target(y, 0), METRICS["rmse"], costs=np.array([1e3, 5e4, 5e4]))
-    assert list(autoens.pool(level).weights > 0) == [True, True, False]
-    assert list(autoens.pool(replace(level, options={"max_predict_ms": 10})).weights > 0) == [True, False, False]
+    level = autoens.LevelOne(
+        guesses, autoens.plugin.Task.of_target(y, objective_of(0)), METRICS["rmse"], costs=np.array([1e3, 5e4, 5e4])
+    )
+    assert list(autoens.plugin.pool(level).weights > 0) == [True, True, False]
+    assert list(autoens.plugin.pool(replace(level, options={"max_predict_ms": 10})).weights > 0) == [True, False, False]
     bulky = replace(level, costs=np.array([1e3, 1e3, 5e4]), sizes=np.array([1e9, 1e6, 1e6]))
-    assert list(autoens.pool(bulky).weights > 0) == [False, True, True]
+    assert list(autoens.plugin.pool(bulky).weights > 0) == [False, True, True]
 
 
 def test_the_pool_mends_probabilities_that_no_temperature_can():
     rng = np.random.default_rng(0)
-    true = autoens.softmax(3 * rng.normal(size=(6000, 5)))
+    true = autoens.plugin.softmax(3 * rng.normal(size=(6000, 5)))
     y = rng.multinomial(1, true).argmax(axis=1)
     # Right about which classes are likely, but far too sure that the others cannot happen.
-    bent = autoens.softmax(np.where(true < 0.05, 4 * np.log(true) - 3 * np.log(0.05), np.log(true)))
-    level = autoens.LevelOne(bent[None], autoens.Task.of_target(y, 5), METRICS["log_loss"])
+    bent = autoens.plugin.softmax(np.where(true < 0.05, 4 * np.log(true) - 3 * np.log(0.05), np.log(true)))
+    level = autoens.LevelOne(bent[None], autoens.plugin.Task.of_target(y, objective_of(5)), METRICS["log_loss"])
     seen, unseen = level.take(np.arange(3000)), level.take(np.arange(3000, 6000))
     logs = np.log(np.maximum(unseen.predictions[0], 1e-6))
-    tempered = minimize_scalar(lambda heat: log_loss(y[3000:], autoens.softmax(heat * logs)), bounds=(0.1, 2)).fun
-    least, pooled = log_loss(y[3000:], true[3000:]), log_loss(y[3000:], unseen.blended(autoens.pool(seen)))
+    tempered = minimize_scalar(
+        lambda heat: log_loss(y[3000:], autoens.plugin.softmax(heat * logs)), bounds=(0.1, 2)
+    ).fun
+    least, pooled = log_loss(y[3000:], true[3000:]), log_loss(y[3000:], unseen.blended(autoens.plugin.pool(seen)))
     assert pooled - least < (tempered - least) / 2
 
 

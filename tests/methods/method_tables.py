@@ -27,6 +27,6 @@ def plane(rows=300, seed=0):
 def spy(jobs, name="spy"):
     def fit(job):
         jobs.append(job)
-        return autoens.Constant(job.train.base_rate)
+        return autoens.plugin.Constant(job.train.base_rate)
 
     return autoens.Learner(name, fit)

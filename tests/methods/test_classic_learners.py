@@ -7,9 +7,10 @@ import pytest
 from method_tables import KINDS
 from numpy.testing import assert_allclose
 from sklearn import ensemble, gaussian_process, kernel_ridge, neighbors, neural_network, svm, tree
+from tasks import objective_of
 
 import autoens
-from autoens.core.clock import Clock
+from autoens.core.stopping import Deadline
 from autoens.registry import registry
 from autoens.testing import check_learner, sample_task
 from autoens_plugins.classics import kernels
@@ -46,7 +47,7 @@ def tasks(request):
 
 def ours(name, train, clock=None, **params):
     learner = registry().learner(name)
-    return learner.fit(autoens.Job(train, params=learner.defaults | params, seed=SEED, clock=clock or Clock()))
+    return learner.fit(autoens.Job(train, params=learner.defaults | params, seed=SEED, clock=clock or Deadline()))
 
 
 def theirs(module, stem, task, **params):
@@ -118,7 +119,7 @@ def test_adaboost(tasks):
 def from_scores(scores, train, sharpness):
     if not train.n_classes:
         return train.base_rate + train.y.std() * scores
-    return autoens.linked(sharpness * scores, autoens.link_for(train.n_classes))
+    return autoens.plugin.linked(sharpness * scores, train.objective.link)
 
 
 def test_support_vector_machine(tasks):
@@ -159,21 +160,24 @@ def test_gaussian_process(monkeypatch):
 @pytest.mark.parametrize("name", SMALLER)
 def test_weights_decide_between_rows_that_disagree(name):
     X, y = np.tile(np.random.default_rng(0).normal(size=(60, 2)), (2, 1)), np.repeat([0.0, 1.0], 60)
-    task = autoens.Task(autoens.Rows.of_numbers(X), y, weight=np.repeat([1.0, 20.0], 60))
+    task = autoens.plugin.Task(autoens.plugin.Rows.of_numbers(X), y, objective_of(0), weight=np.repeat([1.0, 20.0], 60))
     without_draws = {"bootstrap": False} if name == "bagging" else {}
     assert ours(name, task, **SMALLER[name], **without_draws).predict(task.rows).mean() > 0.7
 
 
 @pytest.mark.parametrize("name", ["bagging", "pruned-bagging", "adaboost"])
 def test_the_clock_keeps_the_trees_that_are_done(name):
-    model = ours(name, sample_task("binary"), Clock(strike_at=2), n_estimators=500)
+    model = ours(name, sample_task("binary"), Deadline(expires_at_check=2), n_estimators=500)
     assert 2 <= len(model.sizes) < 100
 
 
 @pytest.mark.parametrize("name", ["kernel-ridge", "svm", "gaussian-process"])
 def test_kernel_learners_fit_a_sample_of_many_rows(name):
     X = np.random.default_rng(0).normal(size=(100_000, 2))
-    learner, task = registry().learner(name), autoens.Task(autoens.Rows.of_numbers(X), np.sin(X[:, 0]))
+    learner, task = (
+        registry().learner(name),
+        autoens.plugin.Task(autoens.plugin.Rows.of_numbers(X), np.sin(X[:, 0]), objective_of(0)),
+    )
     model = learner.fit(autoens.Job(task, params=dict(learner.defaults), effort=0.02))
     assert model.centers.shape[1] < 1000
     assert np.abs(model.predict(task.rows.take(slice(500)))[:, 0] - task.y[:500]).mean() < 0.1

@@ -26,7 +26,7 @@ def compare(y, recipes, **more):
 def test_the_discrete_choice_goes_by_the_methods_own_risk():
     """The timid model ranks well but has the greater squared error."""
     blurred = FrozenEstimator(LogisticRegression().fit(X * [0, 1, 0], Y > 0))
-    timid = FrozenEstimator(LogisticRegression(C=1e-4).fit(X, Y > 0))
+    timid = FrozenEstimator(LogisticRegression(alpha=1e4).fit(X, Y > 0))
     model = autoens.SuperLearnerClassifier([("blurred", blurred), ("timid", timid)], "auc", cv=2)
     assert model.fit(X, Y > 0).discrete_ == "timid"
     found = compare(Y > 0, {"sl": model})
@@ -34,7 +34,7 @@ def test_the_discrete_choice_goes_by_the_methods_own_risk():
 
 
 def test_learners_get_a_threshold_as_the_ensemble_does():
-    model = autoens.SuperLearnerClassifier([("only", LogisticRegression(C=0.01))], cv=2, metric="f1")
+    model = autoens.SuperLearnerClassifier([("only", LogisticRegression(alpha=100))], cv=2, metric="f1")
     score = compare(Y > 2.5, {"sl": model}, metric="f1").table["score"]
     assert score["sl"] == score["sl/only"] == score["sl/discrete"] > 0.3
 

@@ -30,7 +30,7 @@ def test_savgm_removes_the_bias_of_avgm():
     assert abs((savgm - whole).mean()) < abs((avgm - whole).mean()) / 2
 
 
-@pytest.mark.parametrize("estimator", [Ridge(1500), Lasso(0.3), LogisticRegression(C=0.002)])
+@pytest.mark.parametrize("estimator", [Ridge(1500), Lasso(0.3), LogisticRegression(alpha=500)])
 def test_a_mixture_keeps_the_penalty_per_row(estimator):
     X, y = plane(3000)
     classes = isinstance(estimator, LogisticRegression)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_friedman1, make_moons
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from tasks import objective_of
 
 import autoens
 from autoens_plugins.forests import pruned
@@ -12,7 +13,7 @@ from autoens_plugins.forests.members import averaged
 
 
 def bootstrapped(X, y, n_classes=0):
-    task = autoens.Task(autoens.Rows.of_numbers(X), y, n_classes)
+    task = autoens.plugin.Task(autoens.plugin.Rows.of_numbers(X), y, objective_of(n_classes))
     draws = np.bincount(np.random.default_rng(0).integers(len(y), size=len(y)), minlength=len(y)).astype(float)
     return task, draws, pruned.grow(task, draws, 0)
 
@@ -22,7 +23,7 @@ def test_penalties_subtrees_and_losses_match_refits():
     task, draws, grown = bootstrapped(X, y)
     path = DecisionTreeRegressor(random_state=0).cost_complexity_pruning_path(X, y, draws).ccp_alphas
     assert_allclose(np.unique(grown.penalties), path[path > 1e-12], atol=1e-9)
-    trials = grown.trials[1:-1:9]
+    trials = grown.steps[1:-1:9]
     for penalty, loss in zip(trials, grown.losses(task, np.ones(200), trials), strict=True):
         refit = DecisionTreeRegressor(random_state=0, ccp_alpha=penalty).fit(X, y, draws).predict(X)
         assert loss == pytest.approx(np.square(refit - y).sum())
@@ -31,9 +32,9 @@ def test_penalties_subtrees_and_losses_match_refits():
 
 def test_each_classification_subtree_has_the_least_cost_at_its_penalty():
     task, draws, grown = bootstrapped(*make_moons(300, noise=0.4, random_state=0), n_classes=2)
-    subtrees = [averaged([grown.pruned(penalty)], task) for penalty in grown.trials]
+    subtrees = [averaged([grown.pruned(penalty)], task) for penalty in grown.steps]
     wrong = np.array([subtree.predict(task.rows).argmax(axis=1) != task.y for subtree in subtrees])
-    assert_allclose(grown.losses(task, np.ones(300), grown.trials), wrong.sum(axis=1))
+    assert_allclose(grown.losses(task, np.ones(300), grown.steps), wrong.sum(axis=1))
     assert len(subtrees) > 5
 
     def least_cost(node, penalty):
@@ -41,7 +42,7 @@ def test_each_classification_subtree_has_the_least_cost_at_its_penalty():
         as_leaf = grown.tree.weighted_n_node_samples[node] * (1 - grown.nodes.value[node].max()) / 300 + penalty
         return as_leaf if left < 0 else min(as_leaf, least_cost(left, penalty) + least_cost(right, penalty))
 
-    for penalty, subtree, errors in zip(grown.trials[1:-1], subtrees[1:], wrong[1:], strict=False):
+    for penalty, subtree, errors in zip(grown.steps[1:-1], subtrees[1:], wrong[1:], strict=False):
         assert errors @ draws / 300 + penalty * len(subtree.leaves) == pytest.approx(least_cost(0, penalty))
 
 

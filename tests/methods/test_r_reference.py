@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from tasks import objective_of
 
 import autoens
 from autoens_plugins.combiners.super_learner import cc_nloglik
@@ -37,7 +38,7 @@ def on(columns, estimator):
 
 def estimator(kind, case, **settings):
     gaussian = case["family"] == "gaussian"
-    linear = LinearRegression() if gaussian else LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12)
+    linear = LinearRegression() if gaussian else LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-12)
     library = {
         "mean": DummyRegressor(),
         "lin12": on([0, 1], linear),
@@ -91,8 +92,8 @@ def test_super_learner(name, method):
 def test_rs_weighted_cc_nloglik_is_what_dropping_the_weights_gives():
     case = SUPER["binomial_weighted"]
     columns = pd.read_csv(FOLDER / case["z_file"]).to_numpy().T[:, :, None]
-    task = autoens.Task.of_target(target(case).to_numpy(), 2)
-    level = autoens.LevelOne(autoens.two_sided(columns), task, autoens.METRICS["log_loss"])
+    task = autoens.plugin.Task.of_target(target(case).to_numpy(), objective_of(2))
+    level = autoens.LevelOne(autoens.plugin.two_sided(columns), task, autoens.plugin.METRICS["log_loss"])
     close(cc_nloglik(level).weights, case["methods"]["CC_nloglik"]["coef"], 2e-5)
 
 

@@ -231,12 +231,12 @@ def test_counts_as_the_target_name_the_other_reading():
     ],
 )
 def test_the_positive_class(labels, given, positive):
-    assert prepare(np.eye(30), labels * 10, positive=given).target.positive_label == positive
+    assert prepare(np.eye(30), labels * 10, positive=given).target.objective.positive_label == positive
 
 
 def test_na_is_missing_beside_yes_and_no(saved):
     found = prepared(saved("x,y\n" + "1,Yes\n2,No\n3,NA\n" * 9))
-    assert (found.target.labels, len(found.task)) == (("No", "Yes"), 18)
+    assert (found.target.objective.labels, len(found.task)) == (("No", "Yes"), 18)
 
 
 @pytest.mark.parametrize(

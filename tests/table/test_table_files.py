@@ -102,7 +102,7 @@ def test_every_way_of_saving_gives_the_same_values(saved, way):
     path = saved(SAVED[way])
     fitted = prepared(path)
     assert_array_equal(fitted.task.rows.values, FITTED.task.rows.values)
-    assert fitted.target.labels == ("no", "yes")
+    assert fitted.target.objective.labels == ("no", "yes")
     assert_array_equal(without_empty_rows(encoded(path)), FITTED.task.rows.values)
     assert_array_equal(encoded(saved(TEXT), fitted.schema), FITTED.task.rows.values)
 
@@ -268,7 +268,7 @@ def test_damaged_files_give_only_clear_errors(saved, read):
 )
 def test_public_files(name, target, rows, task, kinds):
     fitted = prepared(INPUTS / name, target=target)
-    assert (len(fitted.task), fitted.target.kind) == (rows, task)
+    assert (len(fitted.task), fitted.target.objective.kind) == (rows, task)
     assert kinds.items() <= fitted.schema.kinds.items()
     assert_array_equal(encoded(INPUTS / name, fitted.schema)[:rows], fitted.task.rows.values)
 

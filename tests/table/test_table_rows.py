@@ -72,7 +72,7 @@ NOT_DATA = {
 def test_rows_that_are_not_data_are_left_out_and_counted(saved, case, target):
     lines, count = NOT_DATA[case]
     clean, found = (prepared(saved(text(*own)), target=target) for own in ([HEADER, *LINES], lines))
-    assert (found.schema.kinds, found.target.labels) == (clean.schema.kinds, clean.target.labels)
+    assert (found.schema.kinds, found.target.objective.labels) == (clean.schema.kinds, clean.target.objective.labels)
     assert_array_equal(found.task.rows.values, clean.task.rows.values)
     assert (found.ledger.rows, sum(found.ledger.left_out.values())) == (60 + count, count)
     values, notes = new_rows(saved(text(*lines)), clean.schema)
@@ -200,7 +200,7 @@ def test_what_r_writes(saved):
     rows = (f'"{at + 1}",{at % 7 / 2},{json.dumps(["NA", "DE"][at % 2])},' for at in range(60))
     labels = ("NA" if at % 10 == 3 else json.dumps(["high", "low", "low"][at % 3]) for at in range(60))
     found = prepared(saved(text('"","x","country","y"', *map(str.__add__, rows, labels, strict=True))))
-    assert (found.target.labels, found.ledger.left_out) == (("high", "low"), {"with no value for 'y'": 6})
+    assert (found.target.objective.labels, found.ledger.left_out) == (("high", "low"), {"with no value for 'y'": 6})
     assert found.schema.kinds == {"column_1": "ignored", "x": "number", "country": "category"}
     assert set(found.schema.encoders[2].levels) == {"NA", "DE"}
 
@@ -299,7 +299,7 @@ def test_arff_is_read_as_declared(saved, note):
     rows[1] += " % plain"
     path = saved(ARFF.replace("{levels}", ",".join(map(str, range(15)))) + text(*rows), "table.arff")
     found = prepared(path)
-    assert (found.target.kind, found.target.labels) == ("multiclass", tuple(range(15)))
+    assert (found.target.objective.kind, found.target.objective.labels) == ("multiclass", tuple(range(15)))
     assert [found.schema.kinds[name] for name in ("day", "a size", "colour")] == ["datetime", "number", "category"]
     assert found.task.weight[:3].tolist() == [2.5, 1, 1]
     assert read_table(path)["day"][2] == pd.Timestamp("2024-03-02 10:30")

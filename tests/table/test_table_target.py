@@ -82,7 +82,7 @@ def test_rare_and_weightless_classes_are_kept():
 )
 def test_the_task_has_a_reason(y, task, kind, reason):
     target = prepare(X, y, task=task).target
-    assert target.kind == kind
+    assert target.objective.kind == kind
     assert reason in target.reason
 
 

@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 
 AUTOENS = str(Path(sysconfig.get_path("scripts"), "autoens"))
-BUDGET = 3
+BUDGET = 8  # the writer takes some seconds to import MLflow
 
 
 def churn(rows=300):

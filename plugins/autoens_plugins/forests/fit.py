@@ -32,7 +32,7 @@ def decision_tree(job: Job) -> Trees:
         affordable = len(train) * job.effort / seconds_per_tree(train, SECONDS_PER_FULL_VISIT / 2)
         train = train.sample(max(int(affordable), 2000), job.seed)
     tree = new_tree(train, random_state=job.seed, **job.params).fit(train.rows.values, tree_labels(train), train.weight)
-    return averaged([Nodes.of(tree.tree_, train, getattr(tree, "classes_", None))], train)
+    return averaged([Nodes.of(tree.tree_, train, tree)], train)
 
 
 def random_forest(job: Job) -> Trees | Bagged:
@@ -81,7 +81,7 @@ def _grow(job: Job, forest: Any, seconds_per_visit: float, pass_weights: bool = 
             bags += forest.estimators_samples_[len(members) - forest.n_estimators :]
         for index, tree in enumerate(forest.estimators_[len(members) :], len(members)):
             columns = forest.estimators_features_[index] if hasattr(forest, "estimators_features_") else None
-            members.append(Nodes.of(tree.tree_, train, getattr(forest, "classes_", None), columns))
+            members.append(Nodes.of(tree.tree_, train, forest, columns))
             if diagnose:
                 falls[slice(None) if columns is None else columns] += tree.tree_.compute_feature_importances()
     return diagnosed(members, bags, falls, train) if diagnose else averaged(members, train)

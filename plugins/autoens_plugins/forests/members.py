@@ -25,11 +25,11 @@ class Nodes:
     value: Array  # nodes x task.width
 
     @classmethod
-    def of(cls, tree: Any, task: Task, classes: Array | None = None, columns: Array | None = None) -> Nodes:
-        """`classes` and `columns` are those that the tree was shown. It was fitted to `tree_labels`."""
+    def of(cls, tree: Any, task: Task, fitted: Any, columns: Array | None = None) -> Nodes:
+        """`fitted` is the estimator that grew it, on `tree_labels` and on these `columns`."""
         value = np.zeros((tree.node_count, task.width))
         origin, unit = tree_units(task)
-        value[:, [0] if classes is None else classes] = tree.value[:, 0] * unit + origin
+        value[:, getattr(fitted, "classes_", [0])] = tree.value[:, 0] * unit + origin
         feature = tree.feature if columns is None else columns[np.maximum(tree.feature, 0)]
         return cls(tree.children_left, tree.children_right, feature, tree.threshold, tree.missing_go_to_left, value)
 

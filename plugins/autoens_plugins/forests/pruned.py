@@ -32,7 +32,7 @@ def fit(job: Job) -> Trees:
 def grow(task: Task, weight: Array, seed: int) -> Grown:
     tree = new_tree(task, random_state=seed).fit(task.rows.values, tree_labels(task), weight)
     kind = GrownForClasses if task.n_classes else Grown
-    return kind(tree.tree_, Nodes.of(tree.tree_, task, getattr(tree, "classes_", None)))
+    return kind(tree.tree_, Nodes.of(tree.tree_, task, tree))
 
 
 def _member(task: Task, weight: Array, unit: Array, prune: str, seed: int) -> Nodes:

@@ -44,7 +44,7 @@ def fit(job: Job) -> Model:
     present = np.unique(train.y)
     if len(present) == 1:
         return Constant(train.base_rate)
-    model = LogisticRegression(C=1 / job.params["alpha"], max_iter=STEPS_PER_CHECK, warm_start=True, tol=3e-4)
+    model = LogisticRegression(alpha=job.params["alpha"], max_iter=STEPS_PER_CHECK, warm_start=True, tol=3e-4)
     matrix = design(train.rows)
     for _ in range(MOST_STEPS // STEPS_PER_CHECK):
         model.fit(matrix, train.y, train.relative_weight)

@@ -33,6 +33,7 @@ class Tracker:
         self._recorded: set[str] = set()
         self._progress = Progress()
         self._mishap = ""
+        self._may_warn_late = False  # the fit has returned, with no trouble known
         self._settled = threading.Event()
         self._writer: WriterProcess | None = None
         # One thread keeps the messages in order, and Python lets it finish before it exits.
@@ -52,8 +53,12 @@ class Tracker:
         self._feeder.shutdown(wait=False)
         self._settled.wait(min(LONGEST_WAIT, self._run.deadline - MARGIN - time.time()))
         self._run.tracking_id = self._progress.run_id
+        self._may_warn_late = not self._warn()
+
+    def _warn(self) -> bool:
         if trouble := self._trouble():
             warnings.warn(f"MLflow tracking: {trouble}", AutoEnsWarning, stacklevel=2)
+        return bool(trouble)
 
     def _trouble(self) -> str:
         progress = self._progress
@@ -90,6 +95,8 @@ class Tracker:
         else:
             self._mishap = "the process that writes the record ended early"
         writer.release(keep=self._progress.done)
+        if self._may_warn_late:
+            self._warn()
         self._settled.set()
 
     def _send(self, *messages: object) -> None:

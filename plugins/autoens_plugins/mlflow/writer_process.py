@@ -1,5 +1,6 @@
 """Starting a writer, talking to it, and keeping it for the next fit, since its start is costly."""
 
+import atexit
 import contextlib
 import os
 import pickle
@@ -63,3 +64,10 @@ class WriterProcess:
         self._replies.close()
         with contextlib.suppress(OSError):
             self._requests.close()
+
+
+@atexit.register
+def _dismiss_idle() -> None:
+    for writer in _idle:
+        if writer._surroundings[0] == os.getpid():  # a forked child must leave its parent's alone
+            writer.release(keep=False)

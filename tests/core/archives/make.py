@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 import autoens
-from autoens.recipe import Recipe, load_recipe
+from autoens.recipe import PlanSpec, Recipe, load_recipe
 
 HERE = Path(__file__).parent
 MODERN = """
@@ -67,6 +67,10 @@ def cases():
     pooled = modern("pool").model_copy(update={"learners": modern("").learners[:3]})
     yield "pool-of-three-classes", autoens.AutoEnsClassifier, pooled, X, three
     yield "ledger", autoens.AutoEnsClassifier, linear("soft-vote"), X, two.map({True: "high", False: "low"})
+    folded = modern("pool").model_copy(update={"learners": modern("").learners[:3], "plan": PlanSpec(folds=3)})
+    yield "fold-codes", autoens.AutoEnsRegressor, folded.model_copy(update={"objective": "absolute"}), X, y
+    yield "ledger-of-three-classes", autoens.AutoEnsClassifier, linear("soft-vote"), X, three
+    yield "ledger-of-a-number", autoens.AutoEnsRegressor, linear("soft-vote"), X, y
     yield "blending", autoens.AutoEnsRegressor, linear("blending"), X, y
     yield "subsemble", autoens.AutoEnsRegressor, linear("subsemble"), X, y
     yield "supervised", autoens.AutoEnsRegressor, linear("supervised-subsemble"), *table(1500, seed=0)

@@ -41,8 +41,8 @@ def test_no_split_parts_a_group_or_sees_the_future(seed, grouped, timed, n_class
     assert timed or sorted(np.concatenate([valid for _, valid in folds])) == list(range(120))
 
 
-def patients(count=60, visits=10):
-    rng = np.random.default_rng(0)
+def patients(count=60, visits=10, seed=0):
+    rng = np.random.default_rng(seed)
     patient = np.repeat(np.arange(count), visits)
     X = rng.normal(size=(count, 4))[patient] + 0.01 * rng.normal(size=(len(patient), 4))
     return X, rng.integers(2, size=count)[patient], patient
@@ -51,8 +51,10 @@ def patients(count=60, visits=10):
 def test_groups_remove_the_flattery_and_widen_the_interval():
     X, y, patient = patients()
     assert quick(text=MEMORISER).fit(X, y).cv_score_ > 0.99
-    low, high = quick(text=MEMORISER).fit(X, y, groups=patient).cv_interval_
-    assert low < 0.5 and high < 0.75 and high - low > 0.2  # 600 independent rows would give 0.09
+    tables = (patients(seed=seed) for seed in range(20))
+    low, high = np.transpose([quick(text=MEMORISER).fit(X, y, groups=who).cv_interval_ for X, y, who in tables])
+    assert ((low < 0.5) & (high > 0.5)).sum() >= 17  # a true 95% interval fails this 1.6% of the time
+    assert 0.2 < (high - low).mean() < 0.5  # 600 independent rows would give 0.09
 
 
 def test_a_splitter_that_parts_groups_is_refused():

@@ -20,14 +20,15 @@ X, Y = plane()
 
 def test_savgm_removes_the_bias_of_avgm():
     """A line through a cubic: every true coefficient is 4, and a small shard's estimate falls short."""
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(24_000, 5))
-    y = (X + X**3).sum(axis=1) + rng.normal(size=len(X))
-    line = LinearRegression(fit_intercept=False)
-    whole = line.fit(X, y).coef_
-    avgm, savgm = (autoens.AverageMixtureRegressor(line, 300, ratio).fit(X, y).coef_ for ratio in (None, 0.25))
-    assert (avgm - whole).mean() < -0.05
-    assert abs((savgm - whole).mean()) < abs((avgm - whole).mean()) / 2
+    line, errors = LinearRegression(fit_intercept=False), []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(24_000, 5))
+        y = (X + X**3).sum(axis=1) + rng.normal(size=len(X))
+        errors.append([autoens.AverageMixtureRegressor(line, 300, ratio).fit(X, y).coef_ - 4 for ratio in (None, 0.25)])
+    avgm, savgm = np.swapaxes(errors, 0, 1)
+    assert avgm.mean() < -0.05 and abs(savgm.mean()) < abs(avgm.mean()) / 2
+    assert np.square(savgm).sum() < 0.75 * np.square(avgm).sum()
 
 
 @pytest.mark.parametrize("estimator", [Ridge(1500), Lasso(0.3), LogisticRegression(alpha=500)])

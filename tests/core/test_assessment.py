@@ -11,12 +11,19 @@ def test_the_reported_score_agrees_with_new_rows(regressor):
     assert abs(regressor.evaluate(*customers(5000, seed=1))["rmse"] - regressor.cv_score_) < high - low
 
 
-def test_intervals_cover_and_follow_the_difficulty(regressor):
+def test_intervals_cover_and_are_narrower_than_even_ones(regressor):
     X, y = customers(5000, seed=1)
     low, high = regressor.predict_interval(X, 0.9).T
     assert 0.87 < ((low <= y) & (y <= high)).mean() < 0.93
-    assert (high - low)[X.usage > 1.7].mean() > 2.5 * (high - low)[X.usage < 0.3].mean()
     assert (high - low).mean() < 2 * np.quantile(np.abs(y - regressor.predict(X)), 0.9)
+
+
+@pytest.mark.parametrize("seed", [10, 11, 12])
+def test_intervals_follow_the_difficulty(seed):
+    pinned = 'learners = ["linear", { name = "kernel-sum", effort = 0.2 }]\nplan = { folds = 3 }'
+    model, (X, _) = quick(autoens.AutoEnsRegressor, pinned).fit(*customers(1500, seed)), customers(5000, seed=1)
+    width = np.diff(model.predict_interval(X, 0.9))
+    assert width[X.usage > 1.7].mean() > 3 * width[X.usage < 0.3].mean()
 
 
 def test_sets_cover_and_are_never_empty(classifier):

@@ -34,6 +34,7 @@ XGBOOST = {
 
 
 def lightgbm_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest LightGBM's parameters."""
     return {
         "learning_rate": trial.suggest_float("learning_rate", 0.02, 0.08, log=True),
         "num_leaves": trial.suggest_int("num_leaves", 2, 160, log=True),
@@ -48,6 +49,7 @@ def lightgbm_space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def engineered_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest LightGBM's parameters, and which features to build."""
     return lightgbm_space(trial) | {
         "pairs": trial.suggest_int("pairs", 0, 40),
         "crosses": trial.suggest_int("crosses", 0, 60),
@@ -58,6 +60,7 @@ def engineered_space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def xgboost_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest XGBoost's parameters."""
     return {
         "learning_rate": trial.suggest_float("learning_rate", 0.02, 0.1, log=True),
         "max_depth": trial.suggest_int("max_depth", 2, 8),
@@ -70,6 +73,7 @@ def xgboost_space(trial: BaseTrial) -> dict[str, Any]:
 
 @hookimpl
 def autoens_learners() -> list[Learner]:
+    """Register the three boosters."""
     return [
         Learner(
             name,

@@ -9,9 +9,9 @@ import numpy as np
 from autoens.plugin import Array, Job, Task, linked
 
 TOTAL_RATE = 22.0  # rounds x learning rate that most tables need
-FASTEST_RATE = 0.3
-FIRST_SHARE = 0.3  # of a rate that was raised to save rounds, which is how it starts
-LAST_RATE = 0.36  # the most that such a rate rises to
+FASTEST_RATE = 0.3  # the most that a learning rate is raised to, on average, to save rounds
+FIRST_SHARE, LAST_RATE = 0.3, 0.36  # a raised rate starts at this share of its average, and rises to at most this
+USUAL_SHARE = 0.9  # of the job's effort, for boosting
 FEWEST_ROUNDS = 10
 RATE_BETWEEN_CHECKS, FEWEST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS = 0.3, 2, 10  # as rounds x rate, and as rounds
 PATIENCE, PATIENCE_SHARE = 1.2, 0.1  # as rounds x rate, and as a share of the rounds so far
@@ -19,11 +19,11 @@ PATIENCE, PATIENCE_SHARE = 1.2, 0.1  # as rounds x rate, and as a share of the r
 
 @dataclass
 class Rounds:
-    """Boosters learn departures from `base`, in units of `scale`."""
+    """The plan and early stopping of one booster, whose trees predict offsets from `base` in units of `scale`."""
 
     job: Job
     seconds_each: float  # an estimate, from the table's shape alone
-    share: float = 0.9  # of the job's effort
+    share: float = USUAL_SHARE  # of the job's effort
     seconds_before: float = 0.0  # spent on binning
 
     def __post_init__(self) -> None:
@@ -37,8 +37,8 @@ class Rounds:
             needed = min(TOTAL_RATE / math.sqrt(self.outputs) / self.most, FASTEST_RATE)
             self.rate = job.adapted("learning_rate", max(self.rate, needed))
         if job.valid is None:
-            unguided = job.adapted("rounds", min(self.most, TOTAL_RATE / 2 / self.rate))
-            self.most = int(job.chosen.get("rounds", unguided))
+            without_validation = job.adapted("rounds", min(self.most, TOTAL_RATE / 2 / self.rate))
+            self.most = int(job.chosen.get("rounds", without_validation))
             self.rate = job.adapted("learning_rate", job.chosen.get("rate", self.rate))
         self.planned = job.chosen.get("planned", self.most)
         self.stride = int(np.clip(RATE_BETWEEN_CHECKS / self.rate, FEWEST_BETWEEN_CHECKS, MOST_BETWEEN_CHECKS))
@@ -67,13 +67,13 @@ class Rounds:
 
     @cached_property
     def _row_factors(self) -> Array:
-        """The weights, scaled so that the mean curvature starts at 1 and the booster's penalties keep their meaning."""
+        """The weights, scaled so that the mean Hessian starts at 1 and the booster's penalties keep their meaning."""
         task = self.job.train
         usual = task.objective.curvature(self._targets, self.start(len(task)), self.scale).mean()
         return task.relative_weight[:, None] / usual
 
     def derivatives(self, scores: Array, _: object) -> tuple[Array, Array]:
-        """The gradient and curvature at the training rows' raw scores, for an objective that the booster lacks."""
+        """The gradient and Hessian at the training rows' raw scores, for an objective that the booster lacks."""
         objective, at = self.job.train.objective, (self._targets, scores.reshape(len(scores), -1), self.scale)
         gradient, curvature = (self._row_factors * of(*at) for of in (objective.gradient, objective.curvature))
         return gradient.reshape(scores.shape), curvature.reshape(scores.shape)
@@ -83,7 +83,7 @@ class Rounds:
         return self.job.valid is not None and (done % self.stride == 0 or done in (1, self.most))
 
     def observe(self, done: int, predictions: Array, raw: bool) -> None:
-        """Note the validation rows' scores, which the booster may already have turned into probabilities."""
+        """Score the validation predictions for early stopping. They are `raw` if the link is still to be applied."""
         assert self.job.stopper
         scores = self.scaling.restored(predictions.reshape(len(predictions), -1))
         predictions = linked(scores, self.link) if raw else self.job.train.objective.completed(scores)
@@ -92,6 +92,7 @@ class Rounds:
             self.job.chosen |= {"rounds": done, "rate": self.rate, "planned": self.planned}
 
     def enough(self, done: int) -> bool:
+        """Whether to stop: all rounds are done, validation has stopped improving, or time is up."""
         if self.job.valid is None:
             self.best = done
         self.job.used["rounds"] = self.best

@@ -11,7 +11,7 @@ from autoens.plugin import Array, Job, Task, Trees
 from autoens_plugins.boosters import XGBOOST
 from autoens_plugins.boosters.rounds import Rounds
 
-# XGBoost's own objectives, by ours. Any other is given as derivatives.
+# XGBoost's objective for each of ours. Any other is passed as a gradient and a Hessian.
 NATIVE = {
     "binary": "binary:logistic",
     "multiclass": "multi:softprob",
@@ -19,13 +19,18 @@ NATIVE = {
     "absolute": "reg:absoluteerror",
 }
 MOST_LEVELS = 64  # rarer categories count as missing
+# The cost model of one tree, in seconds of one typical core. A cell is visited once per level of the tree.
+SECONDS_PER_TREE, SECONDS_PER_ROW, SECONDS_PER_VISIT, SECONDS_PER_HISTOGRAM = 1.5e-4, 40e-9, 0.35e-9, 0.7e-6
+ROWS_PER_NODE = 20  # assumed, since a small table cannot fill a deep tree
 
 
 def fit(job: Job) -> Trees:
+    """Fit XGBoost, stopping early on the validation rows."""
     count, width = job.train.rows.values.shape
     depth, outputs = job.params["max_depth"], job.train.n_scores
-    nodes = min(2**depth, count / 20 + 2)
-    rounds = Rounds(job, outputs * (1.5e-4 + count * (40e-9 + width * depth * 0.35e-9) + nodes * width * 0.7e-6))
+    nodes = min(2**depth, count / ROWS_PER_NODE + 2)
+    per_row = SECONDS_PER_ROW + width * depth * SECONDS_PER_VISIT
+    rounds = Rounds(job, outputs * (SECONDS_PER_TREE + count * per_row + nodes * width * SECONDS_PER_HISTOGRAM))
     params: dict[str, Any] = {name: job.params[name] for name in XGBOOST if name != "rounds"}
     params |= {"learning_rate": rounds.rate, "seed": job.seed, "nthread": 1, "verbosity": 0, "max_bin": 128}
     native = NATIVE.get(job.train.objective.name)
@@ -44,6 +49,7 @@ def fit(job: Job) -> Trees:
 
 
 def matrix(task: Task, rounds: Rounds, **labelled: Any) -> xgboost.DMatrix:
+    """The rows as XGBoost takes them, with their starting scores."""
     kinds = ["q"] * task.rows.numbers.shape[1] + ["c"] * len(task.rows.layout.levels)
     values = np.where((np.array(kinds) == "c") & (task.rows.values >= MOST_LEVELS), np.nan, task.rows.values)
     start = rounds.start(len(task))
@@ -53,6 +59,7 @@ def matrix(task: Task, rounds: Rounds, **labelled: Any) -> xgboost.DMatrix:
 
 
 def to_trees(booster: xgboost.Booster, rounds: Rounds) -> Trees:
+    """Convert XGBoost's JSON dump to `Trees`."""
     model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
     trees, values, categorical = [], [], []
     sets: list[Array] = []
@@ -65,7 +72,8 @@ def to_trees(booster: xgboost.Booster, rounds: Rounds) -> Trees:
         for node, start, size in zip(
             *(tree[f"categories_{part}"] for part in ("nodes", "segments", "sizes")), strict=True
         ):
-            # Its sets go right. Ours go left, and all else goes right: so list the side that missing values avoid.
+            # XGBoost sends listed categories right. `Trees` sends them left, and all others and missing values right.
+            # So list the categories that go the other way from missing values, swapping the children if need be.
             listed = np.isin(np.arange(MOST_LEVELS), tree["categories"][start : start + size])
             if missing_left[node]:
                 left[node], right[node] = right[node], left[node]

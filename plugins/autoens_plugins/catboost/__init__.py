@@ -14,6 +14,7 @@ DEFAULTS = {"learning_rate": 0.05, "depth": 6, "l2_leaf_reg": 3.0, "rsm": 0.6, "
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest CatBoost's parameters."""
     return {
         "learning_rate": trial.suggest_float("learning_rate", 0.02, 0.15, log=True),
         "depth": trial.suggest_int("depth", 3, 8),
@@ -24,6 +25,7 @@ def space(trial: BaseTrial) -> dict[str, Any]:
 
 @hookimpl
 def autoens_learners() -> list[Learner]:
+    """Register CatBoost, if it is installed."""
     fit = Deferred(f"{__name__}.fit:fit")
     learner = Learner(
         "catboost", fit, space, DEFAULTS, description="CatBoost's symmetric trees", libraries=("catboost",)

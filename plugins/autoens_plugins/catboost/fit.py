@@ -15,34 +15,40 @@ from autoens_plugins.boosters import ENGINEERED
 from autoens_plugins.boosters.engineered import engineer
 from autoens_plugins.boosters.rounds import Rounds
 
-# CatBoost's own losses, by our objectives. Any other objective gets the usual loss of its kind.
+# CatBoost's loss for each of our objectives. Any other objective gets the usual loss of its kind.
 NATIVE = {"binary": "Logloss", "multiclass": "MultiClass", "regression": "RMSE", "absolute": "MAE"}
+# The cost model of one round, in seconds of one typical core. A cell is visited once per level of the tree.
+SECONDS_PER_ROUND, SECONDS_PER_ROW, SECONDS_PER_VISIT, SECONDS_PER_HISTOGRAM = 3e-4, 5e-8, 0.25e-9, 2.5e-7
+BOOSTING_SHARE = 0.7  # of the effort; the rest is for the features and for choosing the best round
+PATIENCE = 2  # as rounds x learning rate
 
 
 def fit(job: Job) -> Model:
+    """Fit CatBoost, and keep its trees up to the best round."""
     train, params = job.train, job.params
     features, values = engineer(replace(job, params=ENGINEERED | {"pairs": 0, "crosses": params["crosses"]}))
     if (train.y == train.y[0]).all() or (values == values[0]).all():
         return Constant(train.base_rate)
     outputs, loss = train.n_scores, NATIVE.get(train.objective.name) or NATIVE[train.objective.kind]
-    per_cell = len(values) * params["depth"] * 0.25e-9 + 2 ** params["depth"] * 2.5e-7
-    rounds = Rounds(job, 3e-4 + outputs * (len(values) * 5e-8 + values.shape[1] * per_cell), share=0.7)
+    per_column = len(values) * params["depth"] * SECONDS_PER_VISIT + 2 ** params["depth"] * SECONDS_PER_HISTOGRAM
+    per_output = len(values) * SECONDS_PER_ROW + values.shape[1] * per_column
+    rounds = Rounds(job, SECONDS_PER_ROUND + outputs * per_output, BOOSTING_SHARE)
     settings = {name: params[name] for name in ("depth", "l2_leaf_reg", "rsm")}
     settings |= {"loss_function": loss, "iterations": rounds.most, "learning_rate": rounds.rate}
     settings |= {"random_seed": job.seed, "thread_count": 1, "border_count": 128, "leaf_estimation_iterations": 1}
     settings |= {"allow_writing_files": False, "logging_level": "Silent"}
     valid = None if job.valid is None else features.derive(job.valid.rows)
-    checked = None
-    if job.valid is not None:  # CatBoost only finds where to give up; the best round is chosen below
+    eval_set = None
+    if job.valid is not None:  # CatBoost decides only when to stop; the best round is chosen below
         labels = rounds.labels(job.valid)
-        checked = catboost.Pool(valid, labels, baseline=rounds.start(len(labels)), thread_count=1)
-        settings |= {"early_stopping_rounds": int(2 / rounds.rate), "use_best_model": False}
+        eval_set = catboost.Pool(valid, labels, baseline=rounds.start(len(labels)), thread_count=1)
+        settings |= {"early_stopping_rounds": int(PATIENCE / rounds.rate), "use_best_model": False}
     model = catboost.CatBoost(settings)
-    absent = np.setdiff1d(np.arange(train.n_classes), train.y)  # CatBoost must see every class, if with no weight
+    absent = np.setdiff1d(np.arange(train.n_classes), train.y)  # CatBoost needs every class: add rows of weight 0
     values, labels = np.vstack([values, values[np.zeros_like(absent)]]), np.append(rounds.labels(train), absent)
     weight = np.append(train.relative_weight, np.zeros(len(absent)))
     pool = catboost.Pool(values, labels, weight=weight, baseline=rounds.start(len(values)), thread_count=1)
-    model.fit(pool, eval_set=checked, callbacks=[SimpleNamespace(after_iteration=lambda _: not job.clock.expired())])
+    model.fit(pool, eval_set=eval_set, callbacks=[SimpleNamespace(after_iteration=lambda _: not job.clock.expired())])
     rounds.best = model.tree_count_
     if valid is not None:
         stages = model.staged_predict(valid, "RawFormulaVal", eval_period=rounds.stride, thread_count=1)
@@ -54,6 +60,7 @@ def fit(job: Job) -> Model:
 
 
 def to_trees(model: Any, rounds: Rounds) -> Trees:
+    """Convert CatBoost's symmetric trees to `Trees`."""
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(str(Path(folder, "model.json")), format="json")
         saved = json.loads(Path(folder, "model.json").read_text())

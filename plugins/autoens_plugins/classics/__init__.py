@@ -23,10 +23,12 @@ def _gamma(trial: BaseTrial) -> dict[str, Any]:
 
 
 def kernel_ridge_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the kernel's width and the penalty."""
     return _gamma(trial) | {"alpha": trial.suggest_float("alpha", 0.003, 10, log=True)}
 
 
 def svm_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the kernel's width, `C` and `epsilon`."""
     return _gamma(trial) | {
         "C": trial.suggest_float("C", 0.1, 100, log=True),
         "epsilon": trial.suggest_float("epsilon", 0.01, 0.5, log=True),
@@ -34,10 +36,12 @@ def svm_space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def gaussian_process_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the kernel's starting width, and whether each column has its own length scale."""
     return _gamma(trial) | {"per_column": trial.suggest_categorical("per_column", [True, False])}
 
 
 def neighbours_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the number of neighbours and their weighting."""
     return {
         "n_neighbors": trial.suggest_int("n_neighbors", 1, 100, log=True),
         "weights": trial.suggest_categorical("weights", ["distance", "uniform"]),
@@ -45,6 +49,7 @@ def neighbours_space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def mlp_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the perceptron's size, penalty and learning rate."""
     return {
         "width": trial.suggest_int("width", 16, 256, log=True),
         "depth": trial.suggest_int("depth", 1, 3),
@@ -54,6 +59,7 @@ def mlp_space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def adaboost_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the learning rate and the depth of the trees."""
     return {
         "learning_rate": trial.suggest_float("learning_rate", 0.05, 1.5, log=True),
         "max_depth": trial.suggest_int("max_depth", 1, 6),
@@ -62,6 +68,7 @@ def adaboost_space(trial: BaseTrial) -> dict[str, Any]:
 
 @hookimpl
 def autoens_learners() -> list[Learner]:
+    """Register the classic learners."""
     return [
         Learner(name, Deferred(f"{__name__}.{fit}"), space, defaults, description=description)
         for name, fit, space, defaults, description in (

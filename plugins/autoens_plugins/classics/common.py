@@ -1,4 +1,4 @@
-"""What the classic learners share: a sample that they can afford, and probabilities from mere scores."""
+"""What the classic learners share: a sample that they can afford, and probabilities from uncalibrated scores."""
 
 from types import ModuleType
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 
 from autoens.plugin import Array, Job, Model, Task, linked
 
-USUAL_EFFORT = 1.5
-FEWEST_ROWS = 300
-AWKWARD_SPREAD = 1e-3
-SHARPNESS = np.geomspace(1 / 8, 8, 19)
+USUAL_EFFORT = 1.5  # seconds, for a job that sets no effort
+FEWEST_ROWS = 300  # however small the effort
+AWKWARD_SPREAD = 1e-3  # a target is standardised if its deviation is below this share of its mean, or of 1
+SHARPNESS = np.geomspace(1 / 8, 8, 19)  # the inverse temperatures to try, as multiples of a learner's usual one
 
 
 def affordable(job: Job, rows_in_a_second: float, power: float, most: int) -> Task:
@@ -20,7 +20,7 @@ def affordable(job: Job, rows_in_a_second: float, power: float, most: int) -> Ta
 
 
 def sklearn_class(module: ModuleType, family: str, task: Task) -> Any:
-    """Such as `RandomForestClassifier`, from "RandomForest"."""
+    """The classifier or regressor for the task, such as `RandomForestClassifier` from "RandomForest"."""
     return getattr(module, family + task.objective.estimator_type.capitalize())
 
 
@@ -42,7 +42,7 @@ def tree_labels(task: Task) -> Array:
 
 
 def sharpness(job: Job, train: Task, scorer: Model, usual: float) -> float:
-    """The factor that makes a model's scores the best log odds for the validation rows; 1 for a number."""
+    """Temperature scaling: the factor that turns scores into the best log odds on validation. 1 in regression."""
     objective = train.objective
     if job.stopper is not None:
         scores: Array = scorer.predict(job.stopper.valid.rows)

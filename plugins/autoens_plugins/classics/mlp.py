@@ -10,21 +10,24 @@ from autoens_plugins.classics.common import USUAL_EFFORT, affordable, sklearn_cl
 
 MOST_ROWS = 200_000
 FEWEST_EPOCHS = 10
-PATIENCE = 10
+PATIENCE = 10  # epochs without improvement
+# The cost model of one epoch, in seconds of one typical core. Each row pays for each weight.
+SECONDS_PER_EPOCH, SECONDS_PER_ROW, SECONDS_PER_WEIGHT = 1e-3, 2e-6, 3e-10
 
 
 def fit(job: Job) -> Network:
+    """Fit the perceptron, and keep its best epoch."""
     params = job.params
     weights = params["width"] * (job.train.rows.layout.dense_width + params["width"] * (params["depth"] - 1))
-    seconds_per_row = 2e-6 + 3e-10 * weights
+    seconds_per_row = SECONDS_PER_ROW + SECONDS_PER_WEIGHT * weights
     train = affordable(job, 1 / (FEWEST_EPOCHS * seconds_per_row), 1, MOST_ROWS)
-    most = int((job.effort or USUAL_EFFORT) / (1e-3 + len(train) * seconds_per_row))
+    most = int((job.effort or USUAL_EFFORT) / (SECONDS_PER_EPOCH + len(train) * seconds_per_row))
     epochs = int(job.chosen.get("epochs", job.adapted("epochs", min(params["epochs"], max(most, FEWEST_EPOCHS)))))
     model = sklearn_class(neural_network, "MLP", train)(
         hidden_layer_sizes=[params["width"]] * params["depth"],
         alpha=params["alpha"],
         learning_rate_init=params["learning_rate"],
-        random_state=np.random.RandomState(job.seed),  # a mere seed would shuffle every epoch alike
+        random_state=np.random.RandomState(job.seed),  # an integer seed would give every epoch the same order
     )
     y = train.scaling.standardised(train.y).astype(train.y.dtype)
     classes = {"classes": np.arange(train.n_classes)} if train.n_classes else {}

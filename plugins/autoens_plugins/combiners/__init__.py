@@ -1,4 +1,4 @@
-"""The ways to combine candidates, besides the core's own pool."""
+"""The ways to combine candidates, besides the core's default, `pool`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,9 +12,10 @@ OF_FRACTIONS = (*LEARNED, "fractions")
 
 
 class Mixture(Combiner):
-    """AVGM and SAVGM, which also shape the fits and replace the members by one model."""
+    """AVGM and SAVGM: fit one linear model per shard, and replace them all by the mean of their parameters."""
 
     def check(self, plan: Plan, n_learners: int, options: Mapping[str, Any]) -> None:
+        """Require shards, a single learner and no options."""
         if plan.subsets is None:
             raise AutoEnsError("the mixture combiner averages over shards; set plan.subsets")
         if n_learners > 1:
@@ -23,6 +24,7 @@ class Mixture(Combiner):
             raise AutoEnsError(f"the mixture combiner takes no {', '.join(options)}")
 
     def adapt(self, learner: Learner) -> Learner:
+        """Wrap a linear learner so that the parameters of all its shards line up."""
         if learner.on_share is None:
             raise AutoEnsError(
                 f"the learner {learner.name} has no parameters to average; use a linear or logistic model"
@@ -30,11 +32,13 @@ class Mixture(Combiner):
         return replace(learner, fit=Deferred(f"{__name__}.mixture:fit_shard", (learner,)), fixed_codes=True)
 
     def set_weights(self, plan: Plan, subsets: Sequence[int | None]) -> Array:
+        """Weight each shard by its number of rows."""
         from autoens_plugins.combiners.mixture import mixture_weights
 
         return mixture_weights(plan, subsets)
 
     def merge(self, members: Sequence[Sequence[Model]], weights: Array) -> Model:
+        """Average the members' parameters into one model."""
         from autoens_plugins.combiners.mixture import average_parameters
 
         return average_parameters(members, weights)
@@ -50,6 +54,7 @@ def _learned(name: str, function: str, description: str, needs: Any = LEARNED, *
 
 @hookimpl
 def autoens_combiners() -> list[Combiner]:
+    """Register the combiners."""
     by_metric: dict[str, Any] = {"tasks": ANY_TASK, "risks": LevelOne.metric_risks}
     return [
         _learned("nnls", "nnls", "Non-negative least squares, rescaled to sum to 1"),

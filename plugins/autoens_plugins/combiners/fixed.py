@@ -13,10 +13,12 @@ def _shares(level_one: LevelOne) -> Array:
 
 
 def mean(level_one: LevelOne) -> Weighted:
+    """Average the predictions."""
     return Weighted(_shares(level_one))
 
 
 def vote(level_one: LevelOne) -> Votes:
+    """Count the votes for each class."""
     return Votes(_shares(level_one))
 
 

@@ -21,23 +21,23 @@ from autoens.plugin import (
     without_gaps,
 )
 
-STAND_IN_ROWS = 8
+STAND_IN_ROWS = 8  # see `_with_every_class`
 
 
 def fit_shard(learner: Learner, job: Job) -> Model:
-    """A model with the same parameters as any other shard's, whichever classes and gaps this one has."""
+    """Fit a model whose parameters line up with the other shards', even if classes or values are missing here."""
     train = _with_every_class(job.train)
     if train.rows.source is not None:
         train = replace(train, rows=replace(train.rows, source=without_gaps(train.rows.source, train.rows)))
     assert learner.on_share
     params = job.params | learner.on_share(job.params, job.share)  # the same penalty per row as all rows would have
     job.used |= {name: value for name, value in params.items() if value is not job.params.get(name)}
-    model = learner.fit(replace(job, train=train, params=params, effort=None))  # a hurried fit would skip rows
+    model = learner.fit(replace(job, train=train, params=params, effort=None))  # with an effort, it might sample rows
     return replace(model, saw_gaps=False, offers_gaps=False) if isinstance(model, Foreign) else model
 
 
 def _with_every_class(task: Task) -> Task:
-    """An absent class would have infinite parameters, so it gets half a row, spread over a few typical ones."""
+    """Give each absent class the weight of half a row, spread over a few copied rows, to keep its parameters finite."""
     absent = np.setdiff1d(np.arange(task.n_classes), task.y).astype(task.y.dtype)
     if not len(absent):
         return task
@@ -51,7 +51,10 @@ def _with_every_class(task: Task) -> Task:
 
 
 def mixture_weights(plan: Plan, subsets: Sequence[int | None]) -> Array:
-    """Each fit's weight, from its count of rows. With subsamples of ratio r, this is (t1 - r t2) / (1 - r)."""
+    """Each fit's weight, from its count of rows.
+
+    With subsamples of ratio r, the weights give SAVGM's (mean of shards - r * mean of subsamples) / (1 - r).
+    """
     sizes, is_subsample = plan.sizes[np.array(subsets)], np.array(subsets) >= plan.n_subsets
     if is_subsample.all() or not is_subsample.any():
         return sizes / sizes.sum()

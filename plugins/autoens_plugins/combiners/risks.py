@@ -1,4 +1,4 @@
-"""The risks that R's SuperLearner reports, on its scales. The least of them names the discrete Super Learner."""
+"""The risks that R's SuperLearner reports, on its scales. The discrete Super Learner has the lowest."""
 
 import numpy as np
 from scipy.special import xlogy

@@ -1,4 +1,4 @@
-"""Exact least squares under the constraints that blends have, and the most likely weights under them."""
+"""Least squares and maximum likelihood, for weights that are free, non-negative or convex."""
 
 from collections.abc import Callable
 
@@ -10,18 +10,25 @@ from autoens.plugin import Array, Likelihood, Multiclass
 type LeastSquares = Callable[[Array, Array], Array]
 
 SMALLEST_EIGENVALUE = 1e-12  # of the largest; directions flatter than this are left where they are
+STEPS_PER_WEIGHT = 100  # the iteration limit of the non-negative solver
 
 
 def unconstrained(matrix: Array, target: Array) -> Array:
+    """Solve ordinary least squares."""
     return np.linalg.lstsq(matrix, target)[0]
 
 
 def nonnegative(matrix: Array, target: Array) -> Array:
-    return nnls(matrix, target, maxiter=100 * matrix.shape[1])[0]
+    """Solve least squares with weights of at least 0."""
+    return nnls(matrix, target, maxiter=STEPS_PER_WEIGHT * matrix.shape[1])[0]
 
 
 def convex(matrix: Array, target: Array) -> Array:
-    """Weights that sum to 1 mix the columns' errors, and the best mix lies along a non-negative solution."""
+    """Solve least squares with weights of at least 0 that sum to 1.
+
+    The residual is then the same mixture of the columns' own residuals. Minimising that, with an extra row that
+    pulls the sum towards 1, gives a multiple of the answer.
+    """
     errors = matrix - target[:, None]
     errors /= np.linalg.norm(errors, axis=0).min() or 1.0
     weights = nonnegative(np.vstack([errors, np.ones(matrix.shape[1])]), np.append(np.zeros(len(errors)), 1))
@@ -29,14 +36,14 @@ def convex(matrix: Array, target: Array) -> Array:
 
 
 def most_likely(terms: Array, targets: Array, weight: Array, solve: LeastSquares) -> tuple[Array, bool]:
-    """The coefficients of terms x rows x classes whose softmax has the least log loss, and whether they settled."""
+    """The coefficients of terms x rows x classes whose softmax has the least log loss, and whether they converged."""
 
-    def minimiser(curvature: Array, pull: Array) -> Array | None:
-        values, vectors = np.linalg.eigh(curvature)
-        if not (firm := values > SMALLEST_EIGENVALUE * max(values[-1], 1e-6)).any():
+    def minimiser(hessian: Array, right_side: Array) -> Array | None:
+        values, vectors = np.linalg.eigh(hessian)
+        if not (kept := values > SMALLEST_EIGENVALUE * max(values[-1], 1e-6)).any():
             return None
-        roots, vectors = np.sqrt(values[firm]), vectors[:, firm].T
-        return solve(roots[:, None] * vectors, vectors @ pull / roots)
+        roots, vectors = np.sqrt(values[kept]), vectors[:, kept].T
+        return solve(roots[:, None] * vectors, vectors @ right_side / roots)
 
     likelihood = Likelihood(Multiclass(tuple(range(targets.shape[1]))), terms, targets, weight)
     found = likelihood.minimise(np.full(len(terms), 1 / len(terms)), minimiser)

@@ -7,9 +7,15 @@ import numpy as np
 from autoens.plugin import Array
 from autoens_plugins.descent import F, compiled
 
-MOMENTUM, MEMORY = 0.9, 0.98
-AVERAGED_SHARE = 0.2  # of the steps so far
-WIDEST_ROTATED = 400
+MOMENTUM, MEMORY = 0.9, 0.98  # Adam's beta1 and beta2 for `Parameter`
+SCALES_MOMENTUM, SCALES_MEMORY = 0.7, 0.9  # and for `Scales`
+SCALES_MEAN_RATE, SCALES_SQUARE_RATE = 0.3, 0.1  # one minus each of those
+AVERAGED_SHARE = 0.2  # the running average covers about this share of the steps so far
+WIDEST_ROTATED = 400  # inputs; wider layers use plain Adam, since an eigendecomposition takes cubic time
+# The gradients' covariance is a moving average, updated at each of the first steps and then periodically.
+COVARIANCE_RATE, COVARIANCE_FIRST_STEPS, COVARIANCE_PERIOD = 0.1, 8, 4
+# Its eigenbasis is recomputed ever more rarely: at step 4, then at the sooner of 3 * step and 50 + 4 / 3 * step.
+FIRST_ROTATION, ROTATION_GROWTH, ROTATION_GAP = 4, 3, 50
 
 
 @compiled
@@ -46,14 +52,15 @@ class Parameter:
         self._rotated = rotated and len(value) <= WIDEST_ROTATED
         self._covariance = np.zeros((len(value),) * 2 if self._rotated else 0, F)
         self._basis: Array | None = None
-        self._turn_at = 4
+        self._rotate_at = FIRST_ROTATION
 
     def update(self, gradient: Array, step: int, rate: float) -> None:
-        if self._rotated and (step < 8 or step % 4 == 0):
-            self._covariance += F(0.1) * (gradient @ gradient.T - self._covariance)
-        if self._rotated and step == self._turn_at:
-            self._turn_at = min(3 * step, step + 50 + step // 3)
-            self._turn()
+        """Take one step, counted from 1. This may overwrite `gradient`."""
+        if self._rotated and (step < COVARIANCE_FIRST_STEPS or step % COVARIANCE_PERIOD == 0):
+            self._covariance += F(COVARIANCE_RATE) * (gradient @ gradient.T - self._covariance)
+        if self._rotated and step == self._rotate_at:
+            self._rotate_at = min(ROTATION_GROWTH * step, step + ROTATION_GAP + step // ROTATION_GROWTH)
+            self._rotate()
         direction = gradient if self._basis is None else self._basis.T @ gradient
         _adam(direction.reshape(-1), self._mean, self._square, step)
         if self._basis is not None:
@@ -62,7 +69,7 @@ class Parameter:
         blend = min(1.0, 1 / (AVERAGED_SHARE * step))
         _descend(value, direction.reshape(-1), average, self.speed * rate, self.decay, blend)
 
-    def _turn(self) -> None:
+    def _rotate(self) -> None:
         """Move to the new eigenbasis, carrying the moments along."""
         covariance = self._covariance / (self._covariance.max() + F(1e-30))
         basis = np.ascontiguousarray(np.linalg.eigh(covariance + F(1e-6) * np.eye(len(covariance), dtype=F))[1])
@@ -73,14 +80,15 @@ class Parameter:
 
 
 class Scales:
-    """An array under Adam, with its steps partly or wholly shared, so that weak gradients move it little."""
+    """An array under Adam. `shared` mixes in the mean second moment, so entries with weak gradients move little."""
 
     def __init__(self, value: Any, rate: float, shared: float = 0.1) -> None:
         self.value, self.rate, self.shared = np.array(value, F), rate, shared
         self._mean, self._square = np.zeros((2, *self.value.shape), F)
 
-    def update(self, gradient: Array, step: int, pace: float) -> None:
-        self._mean += 0.3 * (gradient - self._mean)
-        self._square += 0.1 * (np.square(gradient) - self._square)
-        square = ((1 - self.shared) * self._square + self.shared * self._square.mean()) / (1 - 0.9**step)
-        self.value -= self.rate * pace * self._mean / (1 - 0.7**step) / (np.sqrt(square) + 1e-9)
+    def update(self, gradient: Array, step: int, rate_factor: float) -> None:
+        """Take one step, counted from 1, at this multiple of the learning rate."""
+        self._mean += SCALES_MEAN_RATE * (gradient - self._mean)
+        self._square += SCALES_SQUARE_RATE * (np.square(gradient) - self._square)
+        square = ((1 - self.shared) * self._square + self.shared * self._square.mean()) / (1 - SCALES_MEMORY**step)
+        self.value -= self.rate * rate_factor * self._mean / (1 - SCALES_MOMENTUM**step) / (np.sqrt(square) + 1e-9)

@@ -17,6 +17,7 @@ OTHER_PARAMS = ("max_depth", "max_samples", "bootstrap", "oob_score")
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest a forest's share of columns and its leaf size."""
     return {
         "max_features": trial.suggest_float("max_features", 0.1, 1.0),
         "min_samples_leaf": trial.suggest_int("min_samples_leaf", 1, 20, log=True),
@@ -24,6 +25,7 @@ def space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def bagging_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest a forest's parameters, and how rows are sampled."""
     return space(trial) | {
         "max_samples": trial.suggest_float("max_samples", 0.3, 1.0),
         "bootstrap": trial.suggest_categorical("bootstrap", [True, False]),
@@ -31,10 +33,12 @@ def bagging_space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def pruned_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest which rows choose how far to prune."""
     return {"prune": trial.suggest_categorical("prune", ["original", "oob"])}
 
 
 def tree_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest a single tree's depth and leaf size."""
     return {
         "max_depth": trial.suggest_int("max_depth", 2, 20, log=True),
         "min_samples_leaf": trial.suggest_int("min_samples_leaf", 2, 100, log=True),
@@ -43,6 +47,7 @@ def tree_space(trial: BaseTrial) -> dict[str, Any]:
 
 @hookimpl
 def autoens_learners() -> list[Learner]:
+    """Register the tree learners."""
     return [
         Learner(name, Deferred(f"{__name__}.{fit}"), own_space, defaults, others, description=words)
         for name, fit, own_space, defaults, others, words in (

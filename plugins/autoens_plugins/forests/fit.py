@@ -19,34 +19,41 @@ from autoens_plugins.forests.members import (
     trees_wanted,
 )
 
-SECONDS_PER_FULL_VISIT = 1.2e-8  # of a tree that tries every column at every split
+# Seconds of one typical core per unit of work in `seconds_per_tree`. A full visit tries every column at every split.
+SECONDS_PER_FULL_VISIT, SECONDS_PER_FOREST_VISIT, SECONDS_PER_EXTRA_VISIT = 1.2e-8, 5e-9, 1.2e-9
+SECONDS_PER_BATCH = 0.03  # of trees, between checks of the deadline
+FEWEST_ROWS = 2000  # for a single tree, however small the effort
 
 
 def new_tree(task: Task, **params: Any) -> Any:
+    """An unfitted decision tree for the task."""
     return sklearn_class(sklearn.tree, "DecisionTree", task)(**params)
 
 
 def decision_tree(job: Job) -> Trees:
+    """Fit one tree, on as many rows as the effort allows."""
     train = job.train.sample(MOST_ROWS, job.seed)
     if job.effort is not None:
         affordable = len(train) * job.effort / seconds_per_tree(train, SECONDS_PER_FULL_VISIT / 2)
-        train = train.sample(max(int(affordable), 2000), job.seed)
+        train = train.sample(max(int(affordable), FEWEST_ROWS), job.seed)
     tree = new_tree(train, random_state=job.seed, **job.params).fit(train.rows.values, tree_labels(train), train.weight)
     return averaged([Nodes.of(tree.tree_, train, tree)], train)
 
 
 def random_forest(job: Job) -> Trees | Bagged:
+    """Fit a random forest."""
     kind = sklearn_class(ensemble, "RandomForest", job.train)
-    return _grow(job, kind(**job.params), 5e-9)
+    return _grow(job, kind(**job.params), SECONDS_PER_FOREST_VISIT)
 
 
 def extra_trees(job: Job) -> Trees | Bagged:
+    """Fit extremely randomised trees."""
     kind = sklearn_class(ensemble, "ExtraTrees", job.train)
-    return _grow(job, kind(**job.params), 1.2e-9)
+    return _grow(job, kind(**job.params), SECONDS_PER_EXTRA_VISIT)
 
 
 def bagging(job: Job) -> Trees | Bagged:
-    """`max_features` is drawn once per tree, where a forest draws it at every split."""
+    """Fit bagged trees. `max_features` is drawn once per tree, where a forest draws it at every split."""
     params, kind = dict(job.params), sklearn_class(ensemble, "Bagging", job.train)
     shape = {name: params.pop(name) for name in ("max_depth", "min_samples_leaf") if name in params}
     tree = new_tree(job.train, **shape)
@@ -54,7 +61,7 @@ def bagging(job: Job) -> Trees | Bagged:
         return _grow(job, kind(tree, **params), SECONDS_PER_FULL_VISIT)
 
     class WeightedTree(type(tree)):  # type: ignore[misc]
-        """scikit-learn's bagging takes weights as chances of being drawn, which do nothing when all rows are."""
+        """Applies the weights itself: bagging uses them only to draw rows, so ignores them if it draws all."""
 
         def fit(self, X: Array, y: Array, sample_weight: Array, check_input: bool = True) -> Any:
             return super().fit(X, y, sample_weight * job.train.relative_weight, check_input)
@@ -73,9 +80,9 @@ def _grow(job: Job, forest: Any, seconds_per_visit: float, pass_weights: bool = 
     weight = train.relative_weight if pass_weights and train.weight is not None else None
     members: list[Nodes] = []
     bags: list[Array] = []
-    falls, labels = np.zeros(train.rows.values.shape[1]), tree_labels(train)
+    decreases, labels = np.zeros(train.rows.values.shape[1]), tree_labels(train)
     while may_grow(job, members, wanted):
-        forest.n_estimators = min(wanted, len(members) + math.ceil(0.03 / seconds_each))
+        forest.n_estimators = min(wanted, len(members) + math.ceil(SECONDS_PER_BATCH / seconds_each))
         forest.fit(train.rows.values, labels, sample_weight=weight)
         if diagnose:
             bags += forest.estimators_samples_[len(members) - forest.n_estimators :]
@@ -83,5 +90,5 @@ def _grow(job: Job, forest: Any, seconds_per_visit: float, pass_weights: bool = 
             columns = forest.estimators_features_[index] if hasattr(forest, "estimators_features_") else None
             members.append(Nodes.of(tree.tree_, train, forest, columns))
             if diagnose:
-                falls[slice(None) if columns is None else columns] += tree.tree_.compute_feature_importances()
-    return diagnosed(members, bags, falls, train) if diagnose else averaged(members, train)
+                decreases[slice(None) if columns is None else columns] += tree.tree_.compute_feature_importances()
+    return diagnosed(members, bags, decreases, train) if diagnose else averaged(members, train)

@@ -8,16 +8,20 @@ from autoens_plugins.forests.fit import SECONDS_PER_FULL_VISIT, new_tree
 from autoens_plugins.forests.members import MOST_ROWS, Nodes, averaged, may_grow, seconds_per_tree, trees_wanted
 from autoens_plugins.forests.pruning import Grown, GrownForClasses
 
-WAYS = ("original", "oob", "cv", "none")
+WAYS = ("original", "oob", "cv", "none")  # the rows that choose the penalty: all, out-of-bag, or cross-validated
 FOLDS = 10
+PRUNING_COST = 1.3  # of a pruned tree, as a multiple of growing it
+TIE_TOLERANCE = 1e-10  # losses that differ by less than this share of the largest count as equal
 
 
 def fit(job: Job) -> Trees:
+    """Grow, prune and average as many trees as the effort allows."""
     prune, rng = job.params["prune"], np.random.default_rng(job.seed)
     if prune not in WAYS:
         raise AutoEnsError(f"prune must be one of {', '.join(WAYS)}, not {prune!r}")
     task = job.train.sample(MOST_ROWS // (FOLDS if prune == "cv" else 1), job.seed)
-    wanted = trees_wanted(job, seconds_per_tree(task, SECONDS_PER_FULL_VISIT) * (FOLDS if prune == "cv" else 1.3))
+    cost = FOLDS if prune == "cv" else PRUNING_COST
+    wanted = trees_wanted(job, seconds_per_tree(task, SECONDS_PER_FULL_VISIT) * cost)
     unit = np.unique(task.units, return_inverse=True)[1]  # a group is drawn, or held out, whole
     count = unit.max() + 1
     members: list[Nodes] = []
@@ -30,6 +34,7 @@ def fit(job: Job) -> Trees:
 
 
 def grow(task: Task, weight: Array, seed: int) -> Grown:
+    """Grow one full tree on the weighted rows."""
     tree = new_tree(task, random_state=seed).fit(task.rows.values, tree_labels(task), weight)
     kind = GrownForClasses if task.n_classes else Grown
     return kind(tree.tree_, Nodes.of(tree.tree_, task, tree))
@@ -49,4 +54,5 @@ def _member(task: Task, weight: Array, unit: Array, prune: str, seed: int) -> No
             losses += grow(task, weight * ~held, seed).losses(task.take(held), weight[held], penalties)
     else:
         return grown.pruned(penalties[0])
-    return grown.pruned(penalties[losses <= losses.min() + 1e-10 * losses.max()][-1])  # the smallest of the best
+    best = penalties[losses <= losses.min() + TIE_TOLERANCE * losses.max()]
+    return grown.pruned(best[-1])  # the smallest tree among the best

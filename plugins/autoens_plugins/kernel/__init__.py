@@ -1,4 +1,4 @@
-"""Kernel machines that learn their own metrics."""
+"""Kernel machines that learn their own distance metrics."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from autoens.plugin import Deferred, Learner, hookimpl
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
 
+# `reach` is the bandwidth, in typical distances between rows. `power` is that of the average gradient outer product.
 DEFAULTS = {"shape": "laplace", "reach": 3.0, "ridge": 0.05, "power": 0.4, "diagonal": True, "iterations": 4}
+# `turned` learns a full linear map of the columns, and `curves` a transform of each. `prior` penalises the metric.
 SUMMED = {
     "shape": "laplace",
     "kernels": 2,
@@ -19,9 +21,11 @@ SUMMED = {
     "learning_rate": 0.2,
     "steps": 300,
 }
+USUAL_EFFORT = 10.0  # seconds, for a job that sets no effort
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the recursive feature machine's parameters."""
     return {
         "shape": trial.suggest_categorical("shape", ["laplace", "matern", "manhattan"]),
         "reach": trial.suggest_float("reach", 0.5, 10, log=True),
@@ -32,6 +36,7 @@ def space(trial: BaseTrial) -> dict[str, Any]:
 
 
 def summed_space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the parameters of a sum of kernels."""
     return {
         "shape": trial.suggest_categorical("shape", ["laplace", "matern"]),
         "kernels": trial.suggest_int("kernels", 1, 4),
@@ -44,6 +49,7 @@ def summed_space(trial: BaseTrial) -> dict[str, Any]:
 
 @hookimpl
 def autoens_learners() -> list[Learner]:
+    """Register the two kernel learners."""
     return [
         Learner(name, Deferred(f"{__name__}.{module}:fit"), own_space, defaults, description=words)
         for name, module, own_space, defaults, words in (

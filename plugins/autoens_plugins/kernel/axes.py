@@ -1,16 +1,16 @@
-"""The few directions that hold most of a matrix."""
+"""The leading principal axes of a matrix."""
 
 import numpy as np
 
 from autoens.plugin import Array
 
-MOST_DIMENSIONS = 48
-PROBES = 80
+MOST_DIMENSIONS = 48  # that a kernel keeps after projection
+PROBES = 80  # rows that start the approximate decomposition of a wide matrix
 
 
 def leading_axes(vectors: Array) -> tuple[Array, Array]:
     """The eigenvalues of the rows' summed outer products, largest first, and their eigenvectors as columns."""
-    if vectors.shape[1] > 2 * MOST_DIMENSIONS:  # find the leading ones without the whole matrix
+    if vectors.shape[1] > 2 * MOST_DIMENSIONS:  # approximate them, by one step of subspace iteration
         probes = vectors[:: max(1, len(vectors) // PROBES)][:PROBES]
         basis = np.linalg.qr(vectors.T @ (vectors @ probes.T))[0]
         vectors = vectors @ basis

@@ -13,13 +13,19 @@ from autoens.plugin import Array, Kernel, gram
 from autoens_plugins.descent import F
 
 OVERLAP = 0.06  # each side of a cut also learns from this share of the rows beyond it
-LARGEST_CELL = 4500
-SMALLEST_CELL = 700
-MOST_ROWS = 100_000
+LARGEST_CELL, SMALLEST_CELL, HALVING_MARGIN = 4500, 700, 1.8  # rows; only a cell of 1.8 times the smallest is halved
+FEWEST_ROWS, MOST_ROWS = 500, 100_000  # up to the fewest are solved whole, whatever the effort
+SHRINK = 0.85  # the factor on the rows, when no partition of them is affordable
+CUT_ROWS, POWER_STEPS = 1000, 4  # to estimate a cell's longest axis
+LARGEST_RIDGE = 1e6  # keeps the ridge finite for a row of almost no weight
+RIDGE_FACTORS = (1, 10, 100, 1e4)  # tried in turn, since the factorisation may fail in single precision
+# The cost model, in seconds of one typical core: per rows cubed, per pair of rows, and per dimension of each pair.
+SECONDS_PER_CUBE, SECONDS_PER_PAIR, SECONDS_PER_DIMENSION = 4.8e-12, 1.0e-9, 3e-11
 
 
 def seconds_to_solve(count: float, width: int) -> float:
-    return 4.8e-12 * count**3 + count**2 * (1.0e-9 + 3e-11 * width)
+    """Estimate the cost of building and factorising the kernel matrix of `count` rows."""
+    return SECONDS_PER_CUBE * count**3 + count**2 * (SECONDS_PER_PAIR + SECONDS_PER_DIMENSION * width)
 
 
 def affordable_cells(count: int, width: int, seconds: float) -> tuple[int, int]:
@@ -27,9 +33,9 @@ def affordable_cells(count: int, width: int, seconds: float) -> tuple[int, int]:
     count, depth = min(count, MOST_ROWS), 0
     while True:
         cell = count * (0.5 + OVERLAP) ** depth
-        if count <= 500 or (cell <= LARGEST_CELL and 2**depth * seconds_to_solve(cell, width) <= seconds):
+        if count <= FEWEST_ROWS or (cell <= LARGEST_CELL and 2**depth * seconds_to_solve(cell, width) <= seconds):
             return count, depth
-        count, depth = (count, depth + 1) if cell > SMALLEST_CELL * 1.8 else (int(0.85 * count), 0)
+        count, depth = (count, depth + 1) if cell > SMALLEST_CELL * HALVING_MARGIN else (int(SHRINK * count), 0)
 
 
 def fit_cells(
@@ -43,12 +49,12 @@ def fit_cells(
     heights: tuple[float, ...] = (),
 ) -> Kernel:
     """A model of the targets at the projected points. Raises TimeoutError if time is up between two cells."""
-    (cuts, cells), ridges = partition, np.minimum(ridges, 1e6).astype(F)
+    (cuts, cells), ridges = partition, np.minimum(ridges, LARGEST_RIDGE).astype(F)
     coefficients = np.zeros((*cells.shape, targets.shape[1]), F)
     for index, cell in enumerate(cells):
         if index and expired():
             raise TimeoutError
-        for boost in (1, 10, 100, 1e4):  # single precision may fail to factorise
+        for boost in RIDGE_FACTORS:
             lower = gram(points[cell], None, shape, heights)
             lower[np.diag_indices_from(lower)] += boost * ridges[cell]
             factor, failed = lapack.spotrf(lower.T, lower=False, overwrite_a=True, clean=False)
@@ -64,10 +70,10 @@ def halved(points: Array, depth: int, rng: np.random.Generator) -> tuple[Array, 
     for _ in range(depth):
         halves = []
         for cell in cells:
-            sample = points[rng.choice(cell, 1000)]
+            sample = points[rng.choice(cell, CUT_ROWS)]
             sample = sample - sample.mean(axis=0)
             normal = rng.standard_normal((points.shape[1],), F)
-            for _ in range(4):  # left unconverged, so that folds cut in different places
+            for _ in range(POWER_STEPS):  # left unconverged, so that folds cut in different places
                 normal = sample.T @ (sample @ normal)
                 normal /= np.linalg.norm(normal) + F(1e-30)
             along = points[cell] @ normal

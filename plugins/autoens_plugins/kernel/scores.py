@@ -6,8 +6,8 @@ import numpy as np
 
 from autoens.plugin import Array, Job, Kernel, Task, linked
 
-JUDGE_ROWS = 1000
-SHARPNESS, USUAL_SHARPNESS = np.geomspace(1.0, 60, 15), 6.0  # from least-squares scores to log odds
+SCORED_ROWS = 1000  # enough to compare two fits, or to estimate an intercept
+SHARPNESS, USUAL_SHARPNESS = np.geomspace(1.0, 60, 15), 6.0  # factors from least-squares scores to log odds
 
 
 def centred(task: Task, train: Task) -> Array:
@@ -16,17 +16,17 @@ def centred(task: Task, train: Task) -> Array:
 
 
 def finish(job: Job, model: Kernel, step: int = 1, scores: Array | None = None) -> Kernel | None:
-    """The model on the target's own scale, if its `scores` for the validation rows are the best yet."""
+    """The model on the target's own scale; or None, if its validation `scores` are not the best so far."""
     train, objective, best = job.train, job.train.objective, None
 
     def scaled(sharpness: float, scores: Array) -> Kernel:
         factor = sharpness * train.scaling.unit
-        bias = objective.intercept(train, factor * scores[: 2 * JUDGE_ROWS])
+        bias = objective.intercept(train, factor * scores[: 2 * SCORED_ROWS])
         return replace(model, coefficients=model.coefficients * np.float32(factor), bias=bias, link=objective.link)
 
     if job.stopper is None:
         (sharpness,) = objective.temperatures([job.chosen.get("sharpness", USUAL_SHARPNESS)])
-        return scaled(sharpness, model.predict(train.sample(JUDGE_ROWS).rows))
+        return scaled(sharpness, model.predict(train.sample(SCORED_ROWS).rows))
     if scores is None:
         scores = model.predict(job.stopper.valid.rows)
     for sharpness in objective.temperatures(SHARPNESS):

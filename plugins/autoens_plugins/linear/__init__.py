@@ -11,15 +11,18 @@ if TYPE_CHECKING:
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the strength of the penalty."""
     return {"alpha": trial.suggest_float("alpha", 0.01, 300, log=True)}
 
 
 def on_share(params: dict[str, Any], share: float) -> dict[str, Any]:
+    """Scale the penalty for a fit on this share of the rows, so that the penalty per row stays the same."""
     return {"alpha": params["alpha"] * share}
 
 
 @hookimpl
 def autoens_learners() -> list[Learner]:
+    """Register the linear learner."""
     fit = Deferred(f"{__name__}.fit:fit")
     description = "Ridge or logistic regression"
     return [Learner("linear", fit, space, {"alpha": 3.0}, description=description, on_share=on_share)]

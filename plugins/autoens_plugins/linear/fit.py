@@ -9,22 +9,27 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from autoens.plugin import Array, Constant, Job, Linear, Model, Rows, Task
 
 WORD_SCALE = 3.0  # n-grams are many and small, so they need a weaker penalty than the other columns
-STEPS_PER_CHECK = 25
-MOST_STEPS = 200
-NEVER = -30.0  # the score of a class that the training rows lack
+STEPS_PER_CHECK, MOST_STEPS = 25, 200  # solver iterations between checks of the deadline, and in all
+USUAL_STEPS, FEWEST_ROWS = 100, 2000  # rows are sampled to afford this many iterations, but never fewer rows than this
+# The cost model of one iteration, in seconds of one typical core. The search corrects for the machine's real pace.
+SECONDS_PER_CELL, ROW_OVERHEAD, OUTPUTS_PER_PASS = 1.2e-9, 80, 3  # a row costs 80 more cells; 3 outputs, one more pass
+ABSENT_SCORE = -30.0  # the score of a class that the training rows lack
 
 
 def design(rows: Rows) -> Any:
+    """The design matrix: the dense columns, then any n-grams."""
     return rows.dense if rows.words is None else sparse.hstack([rows.dense, WORD_SCALE * rows.words], "csr")
 
 
 def to_linear(rows: Rows, coefficients: Array, bias: Array, link: Any) -> Linear:
+    """Convert coefficients of the design matrix to a `Linear` model."""
     width = rows.dense.shape[1]
     words = None if rows.words is None else np.ascontiguousarray(WORD_SCALE * coefficients.T[width:])
     return Linear(np.ascontiguousarray(coefficients.T[:width], float), np.asarray(bias, float), link, words)
 
 
 def ridge(train: Task, targets: Array, alpha: float) -> Linear:
+    """Fit ridge regression to these targets."""
     mean, scale = targets.mean(axis=0), targets.std() or 1.0
     model = Ridge(alpha, tol=1e-3, max_iter=100).fit(
         design(train.rows), (targets - mean) / scale, train.relative_weight
@@ -35,10 +40,12 @@ def ridge(train: Task, targets: Array, alpha: float) -> Linear:
 
 
 def fit(job: Job) -> Model:
+    """Fit ridge regression to a number, or logistic regression to classes."""
     train = job.train
-    seconds_per_row = 1.2e-9 * (train.rows.layout.dense_width + 80) * (1 + train.n_scores / 3)  # of one step
+    passes = 1 + train.n_scores / OUTPUTS_PER_PASS
+    seconds_per_row = SECONDS_PER_CELL * (train.rows.layout.dense_width + ROW_OVERHEAD) * passes
     if job.effort is not None:
-        train = train.sample(max(int(job.effort / seconds_per_row / 100), 2000), job.seed)
+        train = train.sample(max(int(job.effort / seconds_per_row / USUAL_STEPS), FEWEST_ROWS), job.seed)
     if not train.n_classes:
         return ridge(train, train.targets, job.params["alpha"])
     present = np.unique(train.y)
@@ -52,7 +59,7 @@ def fit(job: Job) -> Model:
             break
     coefficients, bias = model.coef_, model.intercept_
     if len(present) < train.width:
-        coefficients, bias = np.zeros((train.width, matrix.shape[1])), np.full(train.width, NEVER)
+        coefficients, bias = np.zeros((train.width, matrix.shape[1])), np.full(train.width, ABSENT_SCORE)
         bias[present] = 0
         scored = present[-len(model.coef_) :]  # of two classes, only the second has a score
         coefficients[scored], bias[scored] = model.coef_, model.intercept_

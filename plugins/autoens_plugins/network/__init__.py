@@ -23,6 +23,7 @@ DEFAULTS = {
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
+    """Suggest the network's size, regularisation and training schedule."""
     return {
         "width": trial.suggest_categorical("width", [64, 96, 128, 192]),
         "depth": trial.suggest_int("depth", 1, 4),
@@ -38,5 +39,6 @@ def space(trial: BaseTrial) -> dict[str, Any]:
 
 @hookimpl
 def autoens_learners() -> list[Learner]:
+    """Register the network."""
     fit = Deferred(f"{__name__}.fit:fit")
     return [Learner("network", fit, space, DEFAULTS, tasks=ANY_TASK, description="A network with learned embeddings")]

@@ -21,7 +21,7 @@ type Inputs = Literal["dense", "filled", "source"]
 
 LINEAR_BASES = {"LinearModel", "LinearClassifierMixin", "BaseSGD", "_GeneralizedLinearRegressor"}
 SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor", "LogisticRegression"}
-INFINITE = np.float32(1e30)  # as `rows.values` holds it
+INFINITE = np.float32(1e30)  # `rows.values` stores infinity as this
 TRIED_ROWS = 20
 
 
@@ -38,7 +38,21 @@ def matrix(rows: Rows, inputs: Inputs) -> Any:
 
 
 def without_gaps(table: Any, rows: Rows, missing_too: bool = True) -> Any:
-    """The caller's table with each infinite or missing number replaced by its column's median in training."""
+    """Replace each infinite or missing number in the caller's table by its column's median in training.
+
+    Parameters
+    ----------
+    table : ndarray or DataFrame
+        Usually `rows.source`. It is not changed. A sparse matrix is returned as it is.
+    rows : Rows
+        The same rows, prepared.
+    missing_too : bool, default=True
+        If false, only infinite numbers are replaced.
+
+    Returns
+    -------
+    ndarray or DataFrame
+    """
     gaps = (np.abs(rows.numbers) >= INFINITE) | (np.isnan(rows.numbers) & missing_too)
     if not gaps.any() or hasattr(table, "tocsr"):
         return table
@@ -53,16 +67,32 @@ def without_gaps(table: Any, rows: Rows, missing_too: bool = True) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Foreign:
-    """A fitted estimator of another library. It is not plain data, so an archive that holds it needs trust."""
+    """A `Model` that wraps another library's fitted estimator. It is pickled, so its file needs trust to open.
+
+    Parameters
+    ----------
+    estimator : object
+    inputs : {"dense", "filled", "source"}
+        The table that it reads; see `from_sklearn`.
+    n_classes : int
+        0 for numbers.
+    classes : ndarray, optional
+        The position of each class that the estimator knows. None for a regressor.
+    saw_gaps : bool, default=True
+        Whether it was fitted on missing numbers. If not, those in a "source" table are filled.
+    offers_gaps : bool, default=False
+        Whether to try a "source" table with its gaps first, and fill them only if the estimator refuses it.
+    """
 
     estimator: Any
     inputs: Inputs
     n_classes: int
-    classes: Array | None = None  # the position of each class that the estimator knows
-    saw_gaps: bool = True  # if not, it may refuse them, so they are filled
-    offers_gaps: bool = False  # whether they are filled only once it has refused them
+    classes: Array | None = None
+    saw_gaps: bool = True
+    offers_gaps: bool = False
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         table = matrix(rows, self.inputs)
         if self.inputs != "source":
             return self._predict(table, len(rows))
@@ -105,9 +135,37 @@ def from_sklearn(
     inputs: Inputs = "dense",
     description: str = "",
 ) -> Learner:
-    """A learner from unfitted estimators. `space` returns arguments for their `set_params`.
+    """Make a learner from unfitted scikit-learn estimators.
 
-    With `inputs="source"` the estimator is offered the caller's own table, and gets a numeric one if it refuses that.
+    Parameters
+    ----------
+    name : str
+        What recipes and the leaderboard call it.
+    classifier, regressor : estimator, optional
+        At least one is needed. Each fit clones it, sets it to one thread, and seeds it if it has no seed.
+    space : callable, optional
+        From an Optuna trial to a dict of arguments for `set_params`. Without it, nothing is tuned.
+    defaults : mapping, optional
+        Arguments for `set_params` that apply unless a candidate sets them.
+    inputs : {"dense", "filled", "source"}, default="dense"
+        "dense" has scaled numbers with gaps filled, and one-hot categories. "filled" is the same with numbers in their
+        own units. "source" is the caller's own table, or "filled" if the estimator refuses that.
+    description : str, optional
+        Shown by `autoens plugins`. By default it names the estimators' classes.
+
+    Returns
+    -------
+    Learner
+        For `learners`, or for the hook `autoens_learners`.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from autoens import from_sklearn
+    >>> def space(trial):
+    ...     return {"alpha": trial.suggest_float("alpha", 0.01, 100, log=True)}
+    >>> from_sklearn("ridge", regressor=Ridge(), space=space).tasks
+    ('regression',)
     """
     tasks: tuple[str, ...] = () if classifier is None else ("binary", "multiclass")
     tasks += () if regressor is None else ("regression",)
@@ -173,7 +231,7 @@ def _is_linear(estimator: Any) -> bool:
 def _on_share(estimators: list[Any], params: Params, share: float) -> Params:
     """`C`, and the `alpha` of some, weigh a penalty against the sum of the losses. The others' are per row already."""
     settings = estimators[0].get_params() | params
-    if isinstance(settings.get("C"), Real):  # where it has given way to `alpha`, its default is a word
+    if isinstance(settings.get("C"), Real):  # an estimator that takes `alpha` instead has a string here
         return {"C": settings["C"] / share}
     summed = "alpha" in settings and not SUMMED_LOSSES.isdisjoint(_lineage(estimators[0]))
     return {"alpha": settings["alpha"] * share} if summed else {}
@@ -187,7 +245,7 @@ def _fit(classifier: Any, regressor: Any, inputs: Inputs, job: Job) -> Model:
     if is_frozen(template):
         every_class = np.arange(train.n_classes) if hasattr(template, "classes_") else None
         model = Foreign(template.estimator, inputs, train.n_classes, every_class, offers_gaps=True)
-        model.predict(train.sample(TRIED_ROWS).rows)  # a vote has no folds in which to find that it cannot
+        model.predict(train.sample(TRIED_ROWS).rows)  # fail now if it cannot predict: a vote has no folds to show it
         return model
     y, present = train.y, None
     if train.n_classes:  # some libraries insist on classes numbered without gaps

@@ -35,22 +35,48 @@ SLIGHT_IMPORTANCE = 0.01
 @storable("predictor")
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictor:
+    """A fitted model, with all that it needs to read new rows. It imports no training library.
+
+    Get one from `load`, or as an estimator's `predictor_`. Its results, such as `cv_score_`, are properties.
+
+    Attributes
+    ----------
+    schema : Schema
+        How the columns are read and encoded.
+    target : Target
+        The target's name and objective.
+    ensemble : Ensemble
+        The members and their blend.
+    summary : Summary
+        What the run found.
+    wants_source : bool
+        Whether a member reads the caller's own table.
+    class_factors : ndarray of shape (classes,) or None
+        The decision threshold: the predicted class has the largest probability x factor.
+    conformal : Conformal or None
+        The calibration of intervals and sets.
+    insights : Insights
+        The tables behind the report.
+    ledger : Ledger or None
+        What was left out of the training table, or could not be read.
+    """
+
     schema: Schema
     target: Target
     ensemble: Ensemble
     summary: Summary
     wants_source: bool = False
-    class_factors: Array | None = None  # the decision threshold: the label has the largest probability x factor
+    class_factors: Array | None = None
     conformal: Conformal | None = None
     insights: Insights = field(default_factory=Insights)
-    ledger: Ledger | None = None  # of the training table
+    ledger: Ledger | None = None
 
     def __repr__(self) -> str:
         summary = self.summary
         return f"<autoens {summary.task} model: {len(summary.weights)} members, {summary.metric} {summary.score:.4g}>"
 
     def _run(self, X: Any, ledger: Ledger | None = None) -> tuple[Rows, Array]:
-        """With no ledger to write to, what is wrong with the rows comes as warnings."""
+        """Encode and predict. Faults in the rows are added to `ledger`, or raised as warnings if there is none."""
         own = Ledger() if ledger is None else ledger
         rows = self.schema.encode(X, self.wants_source, own)
         if ledger is None and own.cells:
@@ -67,7 +93,7 @@ class Predictor:
         return {name: bool(importance > max(SLIGHT_IMPORTANCE, 2 * error)) for name, importance, error in columns}
 
     def faults_in(self, ledger: Ledger) -> Ledger:
-        """The account of new rows, without the odd cells that training led this model to expect."""
+        """Filter a ledger of new rows: drop the counts of odd cells that training led this model to expect."""
         return faults(self.schema, ledger, [name for name, matters in self.clearly_matter.items() if matters])
 
     @property
@@ -87,31 +113,121 @@ class Predictor:
         return self.conformal
 
     def output(self, X: Any, ledger: Ledger | None = None) -> Array:
-        """One column of probabilities per class, or a single column of numbers."""
+        """Predict rows x width: a probability for each class, or one column of numbers.
+
+        Faults in the rows are added to `ledger` if it is given, and are warnings otherwise.
+        """
         return self._run(X, ledger)[1]
 
     def predict(self, X: Any) -> Array:
+        """Predict a label or a number for each row.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            In any form that `fit` takes, with the columns that the model was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels have the type given to `fit`. If a threshold was learned for the metric, as for "f1", the label need
+            not be the likeliest class.
+        """
         return self.objective.answers(self._decisions(self.output(X)))
 
     def predict_proba(self, X: Any) -> Array:
+        """Predict the probability of each class. A learned threshold does not change it.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            In any form that `fit` takes, with the columns that the model was fitted on.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`.
+        """
         return self.objective.probabilities(self.output(X))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> Array:
-        """Lower and upper bounds that hold the truth for about `level` of rows like the training rows."""
+        """Predict conformal bounds that hold the true number for about `level` of rows.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            In any form that `fit` takes, with the columns that the model was fitted on.
+        level : float, default=0.9
+            Between 0 and 1. It holds on average over rows like the training rows, not for each row.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The lower and the upper bound.
+
+        Raises
+        ------
+        AutoEnsError
+            If the held-out rows are too few for `level`, or the model was not calibrated on any. Of the estimators,
+            only `AutoEnsClassifier` and `AutoEnsRegressor` calibrate.
+        """
         return self.objective.intervals(self._calibration(), *self._run(X), level)
 
     def predict_set(self, X: Any, level: float = 0.9) -> Array:
-        """Rows x classes: which of `classes_` are in a set that holds the truth for about `level` of rows."""
+        """Predict conformal sets of classes that hold the true class for about `level` of rows.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            In any form that `fit` takes, with the columns that the model was fitted on.
+        level : float, default=0.9
+            Between 0 and 1. It holds on average over rows like the training rows, not for each row.
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows, classes)
+            True where that one of `classes_` is in the set. The likeliest class always is.
+
+        Raises
+        ------
+        AutoEnsError
+            If the held-out rows are too few for `level`, or the model was not calibrated on any. Of the estimators,
+            only `AutoEnsClassifier` and `AutoEnsRegressor` calibrate.
+        """
         return self.objective.sets(self._calibration(), self.output(X), level)
 
     def predict_frame(self, X: Any, level: float | None = None) -> pd.DataFrame:
-        """What `autoens predict` writes."""
+        """Predict the table that `autoens predict` writes.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            In any form that `fit` takes, with the columns that the model was fitted on.
+        level : float, optional
+            Adds intervals or sets at this level, such as 0.9.
+
+        Returns
+        -------
+        DataFrame
+            `prediction`, and `proba_<label>` for each class. `level` adds `lower` and `upper`, or for classes `set`.
+        """
         return self.frame_of(X, level, None)
 
     def answer(self, request: Any, level: float | None = None) -> tuple[pd.DataFrame, list[str]]:
-        """For a server: the predictions for a table, or for the bytes of a file, and the warnings about its rows.
+        """Predict for a server: return the warnings, and refuse a column of numbers or dates with no readable cell.
 
-        A column of numbers or dates in which no cell can be read is an error.
+        Parameters
+        ----------
+        request : table or bytes
+            Bytes are the contents of a file.
+        level : float, optional
+            As for `predict_frame`.
+
+        Returns
+        -------
+        frame : DataFrame
+            As from `predict_frame`.
+        warnings : list of str
         """
         if isinstance(request, bytes):
             from autoens.table.reading.read import TableFile
@@ -138,7 +254,21 @@ class Predictor:
         return pd.DataFrame(columns)
 
     def evaluate(self, X: Any, y: Any, sample_weight: Any = None) -> dict[str, float]:
-        """The usual metrics on labelled rows."""
+        """Score labelled rows by the usual metrics for the task, and by the run's own if that is built in.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            In any form that `fit` takes, with the columns that the model was fitted on.
+        y : array-like of shape (rows,)
+            The true labels or numbers.
+        sample_weight : array-like of shape (rows,), optional
+
+        Returns
+        -------
+        dict
+            Each metric's value, by name.
+        """
         return self.scores(self.target.encode(y), self.output(X), sample_weight)
 
     def _labelled(self, truth: Array, output: Array, weight: Any) -> tuple[Task, Array]:
@@ -147,6 +277,7 @@ class Predictor:
         return Task.of_target(truth, self.objective, None if weight is None else np.asarray(weight, np.float64)), output
 
     def scores(self, truth: Array, output: Array, weight: Any = None) -> dict[str, float]:
+        """As `evaluate`, from `target.encode(y)` and the result of `output`."""
         task, output = self._labelled(truth, output, weight)
         named = metrics_for(self.objective)
         names = dict.fromkeys([self.summary.metric, *(metric.name for metric in self.objective.metrics)])
@@ -156,16 +287,32 @@ class Predictor:
         }
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy or R², as in scikit-learn."""
+        """Score labelled rows as scikit-learn does.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            In any form that `fit` takes, with the columns that the model was fitted on.
+        y : array-like of shape (rows,)
+            The true labels or numbers.
+        sample_weight : array-like of shape (rows,), optional
+
+        Returns
+        -------
+        float
+            Accuracy for classes, R² for numbers.
+        """
         task, output = self._labelled(self.target.encode(y), self.output(X), sample_weight)
         return METRICS[self.objective.score_metric](task, self._decisions(output))
 
     @cached_property
     def classes_(self) -> Array | None:
+        """The labels, sorted; None for numbers."""
         return self.target.classes
 
     @property
     def kinds(self) -> dict[Any, Any]:
+        """The kind of each column, such as "number" or "category", by name."""
         return self.schema.kinds
 
     @property
@@ -185,14 +332,17 @@ class Predictor:
 
     @property
     def cv_score_(self) -> float:
+        """The expected score on new rows, by the run's metric; NaN if it was not estimated."""
         return self.summary.score
 
     @property
     def cv_interval_(self) -> tuple[float, float]:
+        """The 95% interval of `cv_score_`."""
         return self.summary.interval
 
     @property
     def weights_(self) -> pd.Series:
+        """Each member's share of the weight, by name."""
         return pd.Series(self.summary.weights, name="weight", dtype=float)
 
     @property
@@ -208,24 +358,27 @@ class Predictor:
 
     @property
     def importances_(self) -> pd.DataFrame:
+        """The share by which the held-out loss rises when each column is shuffled, with its standard error."""
         return pd.DataFrame(self.insights.importances, columns=["column", "importance", "std_error"])
 
     @property
     def diversity_(self) -> pd.DataFrame:
+        """How the members' errors correlate, as members x members."""
         return pd.DataFrame(self.insights.diversity, index=list(self.insights.diversity))
 
     @property
     def families_(self) -> pd.DataFrame:
+        """For each learner: its candidates, seconds, weight and best score, and the change in score without it."""
         return pd.DataFrame(self.insights.families)
 
     @property
     def oob_score_(self) -> float:
-        """Accuracy or R² on out-of-bag rows."""
+        """Accuracy or R² on out-of-bag rows. Only a single forest with `oob_score = true` has it."""
         return self._forest.oob_score
 
     @property
     def feature_importances_(self) -> pd.Series:
-        """Each column's share of the fall in impurity."""
+        """Each column's share of the fall in impurity. Only a single forest with `oob_score = true` has it."""
         shares = pd.Series(self._forest.importances, name="importance").reindex(range(self.schema.width), fill_value=0)
         return shares.set_axis(list(self.schema.names))
 
@@ -238,14 +391,31 @@ class Predictor:
 
     @property
     def needs_trust(self) -> bool:
-        """Whether its archive holds foreign code."""
+        """Whether it holds pickled objects, so that its file opens only with `load(path, trust=True)`."""
         return holds_foreign_code(self)
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to one file, which `autoens.load` and the command line read.
+
+        Parameters
+        ----------
+        path : str or path
+            By convention it ends in ".autoens".
+        """
         write_archive(self, path)
 
     def report(self, compact: bool = False) -> str:
-        """One self-contained HTML page, or a fragment of it for a notebook."""
+        """Describe the fit in HTML.
+
+        Parameters
+        ----------
+        compact : bool, default=False
+            Whether to give a fragment for a notebook, in place of a self-contained page.
+
+        Returns
+        -------
+        str
+        """
         from autoens.report import render
 
         return render(self.summary, self.insights, self.target, self.schema, compact)
@@ -255,7 +425,32 @@ class Predictor:
 
 
 def load(path: str | PathLike[str], trust: bool = False) -> Predictor:
-    """Open a saved model. One that holds foreign estimators runs their code, so it opens only with `trust`."""
+    """Open a saved model.
+
+    Parameters
+    ----------
+    path : str or path
+        A file written by `save` or `autoens fit`.
+    trust : bool, default=False
+        Needed for a model that holds pickled objects, such as your own scikit-learn estimators. Opening such a file can
+        run any code, so trust only files whose source you know.
+
+    Returns
+    -------
+    Predictor
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sklearn.datasets import load_iris
+    >>> from autoens import VoteClassifier, load
+    >>> X, y = load_iris(return_X_y=True)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     VoteClassifier(["linear"]).fit(X, y).save(f"{folder}/iris.autoens")
+    ...     model = load(f"{folder}/iris.autoens")
+    >>> model.predict(X[[0, 100]])
+    array([0, 2])
+    """
     model = read_archive(path, trust)
     if not isinstance(model, Predictor):
         raise AutoEnsError(f"{path} is not an autoens model")

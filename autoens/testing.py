@@ -30,7 +30,27 @@ def sample_task(kind: str, source: bool = False) -> Task:
 
 
 def check_learner(learner: Learner) -> None:
-    """Raise AssertionError, naming the broken promise, unless the learner keeps the contract on each of its tasks."""
+    """Check that a learner keeps the contract, on a small table for each built-in kind of task that it supports.
+
+    Its models must beat the base rate, be the same for the same seed, predict a row alone as in a batch, and survive
+    pickling. It must fit with weights, without validation rows, with a class absent, with no time left, and at a point
+    of its search space.
+
+    Parameters
+    ----------
+    learner : Learner
+
+    Raises
+    ------
+    AssertionError
+        Naming the task and the first check that failed.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import Ridge
+    >>> from autoens.plugin import check_learner, from_sklearn
+    >>> check_learner(from_sklearn("ridge", regressor=Ridge()))
+    """
     learner = cloudpickle.loads(cloudpickle.dumps(learner))
     for kind in EVERY_TASK if learner.tasks == ANY_TASK else [kind for kind in EVERY_TASK if kind in learner.tasks]:
         for promise, kept in _promises(learner, sample_task(kind, learner.wants_source)):

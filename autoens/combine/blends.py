@@ -13,12 +13,12 @@ TRIM = 0.001  # how far probabilities are kept from 0 and 1 before their log odd
 
 
 def two_sided(values: Array) -> Array:
-    """A column of fractions as the probabilities of two classes."""
+    """Turn a last axis of one fraction p into the probabilities 1 - p and p. A wider one is left as it is."""
     return values if values.shape[-1] > 1 else np.concatenate([1 - values, values], axis=-1)
 
 
 def as_columns(predictions: Array) -> Array:
-    """Candidates x rows x width as a table to learn from. Of two classes, the second says it all."""
+    """Turn candidates x rows x width into a table to learn from. Of two classes, only the second is kept."""
     return np.hstack(list(predictions[:, :, 1:] if predictions.shape[2] == 2 else predictions))
 
 
@@ -29,43 +29,64 @@ def _weighted_sum(weights: Array, terms: Array) -> Array:
 @storable("log-odds")
 @dataclass(frozen=True, eq=False)
 class LogOdds:
-    """A weighted sum of the log odds of classes, or of an outcome in [0, 1]."""
+    """A `Blend` that is a weighted sum of the log odds of classes, or of an outcome in [0, 1].
+
+    Parameters
+    ----------
+    weights : ndarray of shape (candidates,)
+    """
 
     weights: Array
 
     @staticmethod
     def terms(predictions: Array) -> Array:
+        """Give what is summed: the logarithms of the probabilities, clipped to stay finite."""
         return np.log(np.clip(two_sided(predictions), TRIM, 1 - TRIM))
 
     def combine(self, predictions: Array, rows: Rows) -> Array:
+        """Turn members x rows x width into rows x width; see `Blend.combine`."""
         return softmax(_weighted_sum(self.weights, self.terms(predictions)))[:, -predictions.shape[2] :]
 
 
 @storable("logistic-blend")
 @dataclass(frozen=True, eq=False)
 class Logistic:
-    """A logistic regression on the probabilities themselves."""
+    """A `Blend` that is a logistic regression on the members' probabilities.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (candidates,)
+    intercept : ndarray of shape (classes,)
+    """
 
     weights: Array
-    intercept: Array  # per class
+    intercept: Array
 
     @staticmethod
     def terms(predictions: Array) -> Array:
-        """For two classes only the second is scored, so that a weight is the usual coefficient."""
+        """Give what is summed. The first of two classes is zeroed, so that a weight is the usual coefficient."""
         return predictions * [0, 1] if predictions.shape[2] == 2 else predictions
 
     def combine(self, predictions: Array, rows: Rows) -> Array:
+        """Turn members x rows x width into rows x width; see `Blend.combine`."""
         return softmax(_weighted_sum(self.weights, self.terms(predictions)) + self.intercept)
 
 
 @storable("votes")
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """Each class's share of the members' votes."""
+    """A `Blend` that gives each class its share of the members' votes.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (candidates,)
+        They sum to 1.
+    """
 
     weights: Array
 
     def combine(self, predictions: Array, rows: Rows) -> Array:
+        """Turn members x rows x width into rows x width; see `Blend.combine`."""
         votes = predictions.argmax(axis=2)[:, :, None] == np.arange(predictions.shape[2])
         return _weighted_sum(self.weights, votes)
 
@@ -113,9 +134,9 @@ class ByLeaf:
 @storable("layer")
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """Models that read the members' predictions, and the blend of what they make of them."""
+    """Models that read the members' predictions, and a blend of their outputs."""
 
-    weights: Array  # each member's share of the say, never 0
+    weights: Array  # each member's share of the influence on the result, never 0
     layout: Layout
     models: tuple[Model, ...]
     blend: Blend

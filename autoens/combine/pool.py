@@ -1,4 +1,4 @@
-"""The default Super Learner: non-negative weights, shrunk by the amount of data, for members that pay their way.
+"""The default Super Learner: non-negative weights, shrunk by the amount of data, for members worth their cost.
 
 Each candidate is a departure from the baseline, in the objective's scores. So the sum of the weights calibrates the
 predictions, and on pure noise the ensemble falls back to the baseline. Coefficients are terms x candidates; the last
@@ -34,7 +34,18 @@ SEARCH_SHIFT = 3  # typical errors by which a step of 1 moves the intercept
 
 
 def pool(level_one: LevelOne) -> Blend:
-    """Options: `trim` (true) drops members that do not pay their way; `max_predict_ms` caps 1,000 rows on a core."""
+    """Fit the default combiner: non-negative weights, shrunk towards the baseline.
+
+    Parameters
+    ----------
+    level_one : LevelOne
+        Its option `trim`, true by default, drops members whose gain is not worth their prediction time and size.
+        `max_predict_ms` caps the time that one core takes for 1,000 rows.
+
+    Returns
+    -------
+    Blend
+    """
     count, rows, width = level_one.predictions.shape
     if not rows:
         raise AutoEnsError("the pool combiner learns from folds or a hold-out, and the plan has neither")

@@ -20,17 +20,34 @@ def root_of(probabilities: Array) -> Array:
 @storable("weighted")
 @dataclass(frozen=True, eq=False)
 class Weighted:
+    """A `Blend` that is a weighted sum of the members' predictions, or of their logarithms.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (candidates,)
+        A candidate of weight 0 is left out of the ensemble.
+    intercept : ndarray of shape (width,), optional
+        Added to the sum.
+    in_logs : bool, default=False
+        Whether to sum log probabilities and then normalise.
+    least : float, optional
+        A floor for a predicted number.
+    bends : ndarray of shape (candidates,), optional
+        From -1 to 1: the signed share of each weight that goes to the scaled square root of the probabilities.
+    """
+
     weights: Array
-    intercept: Array | None = None  # per column, added to the sum
-    in_logs: bool = False  # sum log probabilities, then normalise
-    least: float | None = None  # a predicted number is raised to this
-    bends: Array | None = None  # per candidate, from -1 to 1: the signed share of its weight that goes to `root_of`
+    intercept: Array | None = None
+    in_logs: bool = False
+    least: float | None = None
+    bends: Array | None = None
 
     @cached_property
     def _used(self) -> Array:
         return self.weights[self.weights != 0]
 
     def combine(self, predictions: Array, rows: Rows) -> Array:
+        """Turn members x rows x width into rows x width; see `Blend.combine`."""
         terms = log_of(predictions) if self.in_logs else predictions
         if self.bends is not None:
             bends = self.bends[self.weights != 0, None, None]

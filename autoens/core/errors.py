@@ -14,7 +14,15 @@ class AutoEnsWarning(UserWarning):
 
 
 class FitError(AutoEnsError):
-    """An exception from another process, as one line and as the traceback that it had there."""
+    """An exception from another process. `describe_failure` gives its arguments.
+
+    Parameters
+    ----------
+    cause : str
+        One line, which becomes the message.
+    trace : str, default=""
+        The traceback that it had there.
+    """
 
     def __init__(self, cause: str, trace: str = "") -> None:
         super().__init__(cause)
@@ -50,6 +58,6 @@ def unknown(what: str, name: object, known: Iterable[object]) -> AutoEnsError:
 
 
 def one_line(error: BaseException) -> str:
-    """An exception's type and message, short enough for a leaderboard or a warning."""
+    """Give an exception's type and message as one line, short enough for a leaderboard or a warning."""
     message = " ".join(str(error).split())[:300]
     return message if isinstance(error, AutoEnsError) else f"{type(error).__name__}: {message}"

@@ -20,7 +20,7 @@ type Params = dict[str, Any]
 type Space = Callable[[BaseTrial], Params]
 
 EVERY_TASK = ("binary", "multiclass", "regression")
-ANY_TASK = ("any",)  # for what works through the objective alone, and so on kinds that it has never heard of
+ANY_TASK = ("any",)  # for code that uses only the objective's methods, and so supports a plugin's kinds too
 
 
 def supports(tasks: tuple[str, ...], objective: Objective) -> bool:

@@ -27,11 +27,20 @@ WILD_FACTOR = 1e9  # a prediction this many times the largest target comes from 
 
 
 class Scaling(NamedTuple):
-    """The units in which a learner fits: `scores = origin + unit * fitted`."""
+    """The units in which a learner fits: `scores = origin + unit * fitted`.
 
-    origin: Array  # one number, for all scores
+    Parameters
+    ----------
+    origin : ndarray of shape (1,)
+        One number, for all scores.
+    unit : float
+    start : ndarray of shape (n_scores,)
+        The baseline, in fitted units.
+    """
+
+    origin: Array
     unit: float
-    start: Array  # the fitted value of the baseline, per score
+    start: Array
 
     def standardised(self, values: Array) -> Array:
         """Express targets in these units."""

@@ -75,14 +75,24 @@ def _rows_of(table: Any, index: Any) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A batch of rows. Each view is computed once, however many models ask for it."""
+    """A batch of prepared rows. Views such as `dense` are computed once, however many models ask for them.
 
-    # C-ordered float32, within +-1e30 or NaN where missing. A category is its rank by frequency, or NaN if unseen.
+    Parameters
+    ----------
+    values : C-ordered float32 ndarray of shape (rows, columns)
+        The numbers, then the categories. A number is within +-1e30, or NaN if missing. A category is its rank by
+        frequency, or NaN if missing or unseen.
+    layout : Layout
+        What all batches of the table share, such as each number's centre and spread.
+    words : float32 CSR matrix, optional
+        N-grams of text, and sparse inputs.
+    source : array or data frame, optional
+        The caller's own table. It is carried only if a learner has `wants_source`.
+    """
+
     values: Array
     layout: Layout
-    # A float32 CSR matrix of n-grams and sparse inputs, or None.
     words: Any = None
-    # The caller's own array or data frame, carried only for estimators that want it.
     source: Any = None
 
     @classmethod
@@ -98,12 +108,14 @@ class Rows:
         return Rows, (self.values, self.layout, self.words, self.source)  # views are cheaper to redo than to send
 
     def take(self, index: Array | slice) -> Rows:
+        """Select rows by their positions, a mask or a slice."""
         words = None if self.words is None else self.words[index]
         source = None if self.source is None else _rows_of(self.source, index)
         return replace(self, values=_rows_of(self.values, index), words=words, source=source)
 
     @property
     def numbers(self) -> Array:
+        """The columns of `values` that are numbers."""
         return self.values[:, : len(self.layout.center)]
 
     @cached_property
@@ -128,7 +140,7 @@ class Rows:
 
     @cached_property
     def scaled(self) -> Array:
-        """The numbers, centred, scaled and softly clipped, with 0 where missing; then flags for the gappy ones."""
+        """The numbers, centred, scaled and softly clipped, with 0 where missing; then flags for those often missing."""
         if original := vars(self).get("_same_numbers"):
             return original.scaled
         layout, width = self.layout, len(self.layout.center)

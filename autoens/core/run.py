@@ -13,17 +13,36 @@ type Status = Literal["finished", "pruned", "failed", "unfinished"]
 
 @dataclass(eq=False)
 class Run:
-    """One fit of one recipe. It starts before the table is prepared, so that listeners can warm up meanwhile."""
+    """One fit of one recipe, as the hooks see it. It starts before the table is prepared.
 
-    name: str  # such as "churn default 60s"
+    Attributes
+    ----------
+    name : str
+        Such as "churn default 60s".
+    recipe_name, recipe : str
+        The recipe's name, and its text as TOML.
+    budget : float or None
+        In seconds.
+    seed : int
+    tracking : bool
+        Whether the user wants the run recorded.
+    started : float
+        By `time.time()`.
+    interrupted : bool
+        Set by Ctrl-C. The run then ends with the candidates that it has.
+    tracking_id : str or None
+        Set by the plugin that records the run.
+    """
+
+    name: str
     recipe_name: str
-    recipe: str  # as TOML
+    recipe: str
     budget: float | None
     seed: int
     tracking: bool
     started: float = field(default_factory=time.time)
-    interrupted: bool = False  # set by Ctrl-C; the run then ends with what it has
-    tracking_id: str | None = None  # set by the tracker
+    interrupted: bool = False
+    tracking_id: str | None = None
 
     @property
     def deadline(self) -> float:
@@ -34,20 +53,40 @@ class Run:
 @storable("outcome")
 @dataclass(frozen=True)
 class Outcome:
-    """How one candidate fared. Scores are in the metric's own units, and NaN where there is none."""
+    """The result of one candidate. Scores are in the metric's own units, and NaN where there is none.
 
-    name: str  # unique in its run, such as "lightgbm-3"
+    Attributes
+    ----------
+    name : str
+        Unique in its run, such as "lightgbm-3".
+    learner : str
+    params : dict
+    status : {"finished", "pruned", "failed", "unfinished"}
+    metric : str
+    score : float
+    fold_scores : tuple of float
+    seconds : float
+        Of one core, over all its fits.
+    elapsed : float
+        The seconds since the run started.
+    ensemble_score : float
+        Of the latest blend, on the rows that it was fitted to.
+    cause, traceback : str
+        Why it failed. The traceback can quote rows and paths, so it is never saved.
+    """
+
+    name: str
     learner: str
     params: dict[str, Any]
     status: Status
     metric: str
     score: float
     fold_scores: tuple[float, ...]
-    seconds: float  # of one core, over all its fits
-    elapsed: float  # since the run started
-    ensemble_score: float  # of the latest blend, on the rows that it was fitted to
-    cause: str = ""  # why it failed
-    traceback: str = field(default="", metadata={"stored": False})  # of that failure; it can quote rows and paths
+    seconds: float
+    elapsed: float
+    ensemble_score: float
+    cause: str = ""
+    traceback: str = field(default="", metadata={"stored": False})
 
 
 @storable("summary")

@@ -13,7 +13,10 @@ class Usage(NamedTuple):
 
 
 class Workers(Protocol):
-    """Workers may also have `usage(future) -> Usage`. Without it, a call is judged by the clock."""
+    """Where fits run. A plugin returns its own from the hook `autoens_executor`.
+
+    It may also have `usage(future) -> Usage`. Without that, a call counts as hung by its wall-clock time alone.
+    """
 
     @property
     def slots(self) -> int:
@@ -28,4 +31,5 @@ class Workers(Protocol):
     def abort(self, future: Future[Any]) -> None:
         """Give up on a call, and free its core if that is possible."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release the workers at the end of a run."""

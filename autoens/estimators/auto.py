@@ -6,11 +6,72 @@ from pathlib import Path
 from typing import Any
 
 from autoens.estimators.base import Classifier, EnsembleEstimator, Regressor, seed_of
+from autoens.estimators.docstrings import with_base_docs
 from autoens.pipeline.settings import Settings
 from autoens.recipe import load_recipe
 
 
 class _AutoEns(EnsembleEstimator):
+    """The arguments and results of the automatic run.
+
+    A scikit-learn estimator in `learners` is offered your own table with your own values, so a pipeline can pick
+    columns by name. Only columns of the kind "ignored" are zeros there, and text from a file or a request gets the type
+    that the column had in training. If the estimator refuses that table, it gets numbers with gaps filled and
+    categories one-hot coded; if it refuses a gap in new rows, it gets the training median. It runs on one thread and
+    cannot be stopped early: if it overruns it is dropped, unless there is no other. A saved model that holds one opens
+    only with `load(path, trust=True)`.
+
+    Parameters
+    ----------
+    time_budget : float or None, default=60
+        Seconds. A budget under 5 is stretched until there is a model. None searches until nothing is gained, and is
+        repeatable.
+    metric : str, scorer or callable, optional
+        A name such as "roc_auc", "log_loss", "f1", "rmse" or "mae", a scikit-learn scorer, or a function of `(truth,
+        prediction)`. By default it is the recipe's, or else the objective's: "roc_auc" for two classes, "log_loss" for
+        more, "rmse" for numbers.
+    recipe : str or path, default="default"
+        A name from `autoens recipes`, or a TOML file. It sets the learners, the folds and the combiner.
+    learners : list, optional
+        Replaces the recipe's. Each is a name from `autoens plugins`, a dict such as `{"name": "svm", "params": {"C":
+        10}}`, a `Learner`, a scikit-learn estimator, or a `(name, estimator)` pair.
+    cv : int, splitter or list of (train, test), optional
+        A count of folds, a scikit-learn splitter, or pairs of row positions. By default the recipe decides.
+    column_kinds : dict, optional
+        Overrides what is inferred for a column, as in `{"zip": "category"}`. The kinds are "number", "category",
+        "datetime", "text", "ignored" and those of plugins. Columns without names go by position.
+    n_jobs : int or None, default=-1
+        The number of cores. -1 is all of them, -2 all but one, and None is one.
+    cluster : Dask client or cluster, or str, optional
+        Runs the fits on Dask. A string is a scheduler's address, or "local".
+    random_state : int, RandomState or None, default=0
+        None draws a new seed for each fit. At 0, a recipe's own `seed` applies.
+    tracking : bool, default=True
+        Whether to record the fit in MLflow.
+    objective : str, optional
+        The loss to minimise, by its name in `autoens plugins`. For numbers it is "regression" (squared error, which
+        predicts the mean), "absolute" (absolute error, the median) or a plugin's. By default it is the recipe's; else
+        "absolute" if the metric is "mae" or "mape"; else it follows from the target.
+
+    Attributes
+    ----------
+    cv_score_ : float
+        The expected score on new rows, by the metric. NaN if the recipe holds no rows out.
+    cv_interval_ : (float, float)
+        Its 95% interval.
+    importances_ : DataFrame
+        The share by which the held-out loss rises when each column is shuffled, with its standard error.
+    diversity_ : DataFrame
+        How the members' errors correlate.
+    families_ : DataFrame
+        For each learner: its candidates, seconds, weight and best score, and the change in score without it.
+    oob_score_ : float
+        Accuracy or R² on out-of-bag rows; NaN with groups or a time order. Only for a single forest with `oob_score =
+        true`, as in the recipe "random-forest".
+    feature_importances_ : Series
+        Each column's share of the fall in impurity. Only for such a forest.
+    """
+
     def __init__(
         self,
         time_budget: float | None = 60,
@@ -54,8 +115,25 @@ class _AutoEns(EnsembleEstimator):
         return settings.with_learners(self.learners).with_objective(self.objective)
 
 
+@with_base_docs
 class AutoEnsClassifier(Classifier, _AutoEns):
-    """Searches for classifiers within `time_budget` seconds and blends them. docs/python.md lists the arguments."""
+    """Search for classifiers within a time budget, and blend them.
+
+    Parameters
+    ----------
+    pos_label : label, optional
+        Of two classes, the one that f1, precision, recall, average precision and the threshold are about. By default it
+        is a scorer's own `pos_label`; else 1, true or yes where the labels are such a pair; else the rarer class.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from autoens import AutoEnsClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = AutoEnsClassifier(time_budget=1, learners=["linear"], n_jobs=1, tracking=False).fit(X, y)
+    >>> model.predict_proba(X).shape
+    (150, 3)
+    """
 
     def __init__(
         self,
@@ -78,5 +156,16 @@ class AutoEnsClassifier(Classifier, _AutoEns):
         self.pos_label = pos_label
 
 
+@with_base_docs
 class AutoEnsRegressor(Regressor, _AutoEns):
-    """Searches for regressors within `time_budget` seconds and blends them. docs/python.md lists the arguments."""
+    """Search for regressors within a time budget, and blend them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from autoens import AutoEnsRegressor
+    >>> X, y = make_regression(200, 3, noise=5, random_state=0)
+    >>> model = AutoEnsRegressor(time_budget=1, learners=["linear"], n_jobs=1, tracking=False).fit(X, y)
+    >>> model.predict_interval(X, level=0.9).shape
+    (200, 2)
+    """

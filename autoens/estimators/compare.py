@@ -34,9 +34,53 @@ def compare(
     random_state: Any = 0,
     tracking: bool = True,
 ) -> Comparison:
-    """Score recipes in the same outer folds: 5, unless `cv` is a count or a splitter.
+    """Score whole recipes, searches and combiners included, in the same outer folds.
 
-    A recipe is a name, a file or one of autoens's estimators. `time_budget` is for each fit of a name or a file.
+    A recipe that gives no model is left out with a warning, and the others are still compared.
+
+    Parameters
+    ----------
+    X : table of shape (rows, columns)
+        As for an estimator's `fit`. It is read once, so one estimator's `column_kinds` apply to all recipes.
+    y : array-like of shape (rows,)
+    recipes : list or dict
+        Each is a name from `autoens recipes`, a TOML file, or one of autoens's estimators. A dict names them.
+    task : {"classification", "regression"}, optional
+        By default it is that of the first estimator in `recipes`, or else inferred from `y`.
+    metric : str, scorer or callable, optional
+        Scores the outer folds, and is the metric of each recipe that was given none. See `AutoEnsClassifier`.
+    pos_label : label, optional
+        Of two classes, the one that a one-class metric is about. See `AutoEnsClassifier`.
+    cv : int or splitter, optional
+        The outer folds; 5 by default.
+    time_budget : float or None, default=60
+        Seconds for each fit of a name or a file. An estimator keeps its own.
+    sample_weight, groups, time : array-like of shape (rows,), optional
+        As for an estimator's `fit`.
+    n_jobs : int or None, default=-1
+        The cores for each fit of a name or a file. An estimator keeps its own.
+    random_state : int, RandomState or None, default=0
+        Seeds the outer folds, and each name or file.
+    tracking : bool, default=True
+        Whether to record each recipe as one MLflow run, with the outer score and the last fold's model.
+
+    Returns
+    -------
+    Comparison
+        `table` has a row for each recipe, best first: its `score` with a 95% interval (`low`, `high`), its paired
+        `difference` from the best, and its `seconds`. A Super Learner "a" without a search also has the rows
+        "a/discrete" and "a/<learner>". `predictions` holds each one's held-out predictions, for the positions in
+        `rows`. `weights` holds a frame of folds x members for each recipe, scaled so that a fold's absolute values sum
+        to 1. `notes` says what failed or ran out of time.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from autoens import VoteRegressor, compare
+    >>> X, y = make_regression(200, 3, noise=5, random_state=0)
+    >>> recipes = {"tree": VoteRegressor(["decision-tree"]), "line": VoteRegressor(["linear"])}
+    >>> list(compare(X, y, recipes, cv=3, tracking=False).table.index)
+    ['line', 'tree']
     """
     if isinstance(recipes, str) or not isinstance(recipes, Collection) or not len(recipes):
         raise AutoEnsError(f"recipes must be a list of names, files or estimators, not {recipes!r}")

@@ -1,4 +1,4 @@
-"""AVGM and SAVGM as scikit-learn estimators. docs/methods.md lists their arguments."""
+"""AVGM and SAVGM as scikit-learn estimators."""
 
 import warnings
 from typing import Any, ClassVar
@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from autoens.adapters import Foreign
 from autoens.core.errors import AutoEnsWarning
 from autoens.estimators.base import Classifier, Regressor
+from autoens.estimators.docstrings import with_base_docs
 from autoens.estimators.explicit import Explicit, plain
 from autoens.models.linear import Linear
 from autoens.pipeline.fitting import Result
@@ -15,6 +16,32 @@ from autoens.pipeline.settings import Settings
 
 
 class _AverageMixture(Explicit):
+    """The arguments and results of AVGM and SAVGM.
+
+    The result is one linear model. Every shard and subsample needs many more rows than there are coefficients; `fit`
+    warns if one has no more.
+
+    Parameters
+    ----------
+    estimator : estimator or str, optional
+        A linear model of scikit-learn's, or "linear". By default it is `LogisticRegression(max_iter=1000)` for classes
+        and `LinearRegression()` for numbers. Its `C` or `alpha` is rescaled so that a shard has the penalty per row
+        that all rows would have.
+    shards : int, default=8
+        The number of random, disjoint parts of the rows.
+    subsample : float, optional
+        The share of each shard that is fitted again to estimate the bias of the mean, which is then subtracted (SAVGM).
+        By default there is no correction (AVGM).
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (columns,) or (n_scores, columns)
+        Shaped as in scikit-learn. For a table of numbers and a scikit-learn estimator it goes with your own columns;
+        otherwise with the encoded ones.
+    intercept_ : float or ndarray of shape (n_scores,)
+        The averaged intercept.
+    """
+
     _recipe = "avgm"
     _usual: ClassVar[Any]
     _scores: ClassVar[int | slice]  # the rows of `coef_`, shaped as scikit-learn shapes them
@@ -59,13 +86,35 @@ class _AverageMixture(Explicit):
             )
 
 
+@with_base_docs
 class AverageMixtureClassifier(Classifier, _AverageMixture):
-    """The mean of a logistic model's parameters over shards; with `subsample`, less its estimated bias."""
+    """Average a logistic model's parameters over shards of the rows (AVGM and SAVGM).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from autoens import AverageMixtureClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = AverageMixtureClassifier(shards=3).fit(X, y)
+    >>> model.coef_.shape
+    (3, 4)
+    """
 
     _usual, _scores = LogisticRegression(max_iter=1000), slice(None)
 
 
+@with_base_docs
 class AverageMixtureRegressor(Regressor, _AverageMixture):
-    """The mean of a linear model's parameters over shards; with `subsample`, less its estimated bias."""
+    """Average a linear model's parameters over shards of the rows (AVGM and SAVGM).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from autoens import AverageMixtureRegressor
+    >>> X, y = make_regression(200, 3, noise=5, random_state=0)
+    >>> model = AverageMixtureRegressor(shards=4, subsample=0.25).fit(X, y)
+    >>> model.coef_.shape
+    (3,)
+    """
 
     _usual, _scores = LinearRegression(), 0

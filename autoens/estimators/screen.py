@@ -56,13 +56,57 @@ SCREENS = {"cor-p": _cor_p, "cor-rank": _cor_rank, "lasso": _lasso, "forest": _f
 
 
 class Screen(SelectorMixin, BaseEstimator):
-    """Keeps the columns that bear on a number or on two classes. If the screener fails, it keeps them all."""
+    """Keep the columns that bear on a number or on two classes, as the screeners of R's SuperLearner do.
+
+    As the first step of a pipeline in `learners`, it chooses anew in each fold. If the screener fails, for example on
+    too few rows, all columns are kept.
+
+    Parameters
+    ----------
+    method : {"cor-p", "cor-rank", "lasso", "forest"}, default="cor-p"
+        "cor-p" keeps the columns whose correlation with the target has a p-value of at most 0.1, and "lasso" those that
+        a cross-validated lasso uses; both keep at least 2. "cor-rank" keeps the 2 most correlated, and "forest" the 10
+        most important to a random forest.
+    random_state : int, RandomState or None, default=None
+        Seeds "lasso" and "forest".
+
+    Attributes
+    ----------
+    support_ : ndarray of bool, of shape (columns,)
+        True for the columns that are kept.
+    n_features_in_ : int
+        The number of columns in `X`.
+    feature_names_in_ : ndarray of str
+        Their names. Set only if `X` is a data frame whose column names are all strings.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from autoens import Screen
+    >>> X = np.random.default_rng(0).normal(size=(100, 5))
+    >>> Screen("cor-rank").fit(X, X[:, 1] + X[:, 3]).get_support(indices=True)
+    array([1, 3])
+    """
 
     def __init__(self, method: str = "cor-p", random_state: Any = None) -> None:
         self.method = method
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose the columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            Numbers, with none missing.
+        y : array-like of shape (rows,)
+            Numbers, or the labels of two classes.
+        sample_weight : array-like of shape (rows,), optional
+
+        Returns
+        -------
+        self
+        """
         if self.method not in SCREENS:
             raise unknown("screener", self.method, SCREENS)
         X, y = validate_data(self, X, y)

@@ -1,4 +1,4 @@
-"""The Super Learner and Subsemble as scikit-learn estimators. docs/methods.md lists their arguments."""
+"""The Super Learner and Subsemble as scikit-learn estimators."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,8 @@ import pandas as pd
 from autoens.combine.blends import Clipped, Layer, as_columns
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
-from autoens.estimators.base import Classifier, Regressor
+from autoens.estimators.base import Classifier, EnsembleEstimator, Regressor
+from autoens.estimators.docstrings import documented_as, with_base_docs
 from autoens.estimators.explicit import Explicit, combiner_table, metric_for, plain
 from autoens.pipeline.fitting import Result
 from autoens.pipeline.settings import Settings
@@ -21,10 +22,36 @@ def _predicted_rows(result: Result) -> Array:
 
 
 class _CrossValidated(Explicit):
-    """Sets `weights_`, `intercept_`, `metalearner_`, `cv_risk_`, `discrete_` and `oof_`."""
+    """The base of the estimators that learn their weights from out-of-fold predictions.
+
+    Parameters
+    ----------
+    metric : str, scorer or callable, optional
+        What scores the candidates, and what the methods "discrete" and "metric" optimise. By default it is "brier" for
+        classes and "mse" for numbers. A loss function as `method` replaces it.
+
+    Attributes
+    ----------
+    weights_ : Series
+        Each candidate's coefficient, by name; 0 if it failed. Under a metalearner that has no coefficient for each
+        candidate, its share of the influence on the prediction.
+    intercept_ : float or ndarray
+        The combiner's intercept, or 0.
+    cv_risk_ : Series
+        Each candidate's out-of-fold risk; lower is better, and NaN if it failed. It is the mean squared error, except
+        that "nnloglik", "cc-nloglik", "auc", "metric", "discrete" and a loss function use their own criterion.
+    discrete_ : str
+        The name of the candidate of least risk: the discrete Super Learner.
+    oof_ : DataFrame
+        The out-of-fold predictions, indexed by row position, with a column for each candidate. For two classes that is
+        the second's probability; for more, there is a column for each candidate and class.
+    metalearner_ : estimator or None
+        The fitted metalearner, if `method` is a scikit-learn estimator.
+    """
 
     oof_: pd.DataFrame
 
+    @documented_as(EnsembleEstimator.fit)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         super().fit(X, y, sample_weight, groups, time)
         if np.asarray(sample_weight).ndim:  # rows of zero weight took no part
@@ -58,6 +85,21 @@ class _CrossValidated(Explicit):
 
 
 class _SuperLearner(_CrossValidated):
+    """The arguments of the Super Learner.
+
+    Each learner is cross-validated and then refitted on all rows. The default learners are "linear", "lightgbm",
+    "random-forest", "kernel-ridge" and "nearest-neighbours". To choose columns anew in each fold, give a pipeline that
+    starts with `Screen`.
+
+    Parameters
+    ----------
+    cv : int or splitter, optional
+        By default the number of folds falls from 20 to 2 as the effective sample size grows from 30 to 10,000; below 30
+        it is that size. The size is the count of rows or groups, or five times the rarest class if less.
+    time_budget : float, optional
+        Seconds. If it is given, the learners' parameters are searched too.
+    """
+
     _recipe = "super-learner"
 
     def __init__(
@@ -89,6 +131,25 @@ class _SuperLearner(_CrossValidated):
 
 
 class _Subsemble(_CrossValidated):
+    """The arguments of Subsemble.
+
+    Each subset's model predicts every held-out row, and a regression's predictions are kept within the range of the
+    training targets. The default learner is "lightgbm".
+
+    Parameters
+    ----------
+    method : str, estimator or callable, default="glm"
+        How the subsets' models are combined: a combiner's name, a metalearner or a loss function, as in
+        `SuperLearnerRegressor`.
+    cv : int or splitter, default=10
+        The folds in which the combiner's training predictions are made.
+    subsets : int, "tree" or array-like of shape (rows,), default=3
+        A count of random subsets, or a label for each row. With "tree" they are the 2 to 8 leaves of a regression tree,
+        and each leaf has its own weights.
+    mode : {"crossprod", "divisor"}, default="crossprod"
+        Fit every learner on every subset, or one learner on each subset in turn.
+    """
+
     _recipe = "subsemble"
 
     def __init__(
@@ -134,17 +195,61 @@ class _Subsemble(_CrossValidated):
         return self._settings_for(self.learners, tables, cv=self.cv, subsets=labels, metric=metric)
 
 
+@with_base_docs
 class SuperLearnerClassifier(Classifier, _SuperLearner):
-    """Weighs classifiers by their out-of-fold predictions (van der Laan, Polley and Hubbard 2007)."""
+    """Weigh classifiers by their out-of-fold predictions (van der Laan, Polley and Hubbard 2007).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from autoens import SuperLearnerClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SuperLearnerClassifier(["linear", "decision-tree"], cv=5).fit(X, y)
+    >>> list(model.weights_.index)
+    ['linear', 'decision-tree']
+    """
 
 
+@with_base_docs
 class SuperLearnerRegressor(Regressor, _SuperLearner):
-    """Weighs regressors by their out-of-fold predictions (van der Laan, Polley and Hubbard 2007)."""
+    """Weigh regressors by their out-of-fold predictions (van der Laan, Polley and Hubbard 2007).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from autoens import SuperLearnerRegressor
+    >>> X, y = make_regression(200, 3, noise=5, random_state=0)
+    >>> model = SuperLearnerRegressor(["linear", "decision-tree"], cv=5).fit(X, y)
+    >>> model.discrete_, model.oof_.shape
+    ('linear', (200, 2))
+    """
 
 
+@with_base_docs
 class SubsembleClassifier(Classifier, _Subsemble):
-    """Fits classifiers to disjoint subsets of the rows, and combines them (Sapp, van der Laan and Canny 2014)."""
+    """Fit classifiers to disjoint subsets of the rows, and combine them (Sapp, van der Laan and Canny 2014).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from autoens import SubsembleClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SubsembleClassifier(["linear"], cv=5, subsets=2).fit(X, y)
+    >>> model.predict(X[[0, 100]])
+    array([0, 2])
+    """
 
 
+@with_base_docs
 class SubsembleRegressor(Regressor, _Subsemble):
-    """Fits regressors to disjoint subsets of the rows, and combines them (Sapp, van der Laan and Canny 2014)."""
+    """Fit regressors to disjoint subsets of the rows, and combine them (Sapp, van der Laan and Canny 2014).
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from autoens import SubsembleRegressor
+    >>> X, y = make_regression(200, 3, noise=5, random_state=0)
+    >>> model = SubsembleRegressor(["linear"], cv=5, subsets=2).fit(X, y)
+    >>> list(model.weights_.index)
+    ['linear_s0', 'linear_s1']
+    """

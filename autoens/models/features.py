@@ -73,14 +73,32 @@ def _derive(
 @storable("features")
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Gives `rows.values`, then a column per pair, then each key's facts, then the linear model's predictions."""
+    """Derived columns: arithmetic of pairs of columns, and statistics of keys, which are combinations of values.
 
-    pairs: Array  # int32 rows of: first column, second column, operation
-    factors: Array  # float32, per pair: the second column's weight in a sum
-    keys: Array  # int32, per key: the columns whose values it joins, padded with -1
-    bounds: Array  # int64: where each key's table starts and ends in `hashes` and `facts`
-    hashes: Array  # uint32; 0 is an empty slot
-    facts: Array  # float16, per slot: a count and target means; zeros in empty slots
+    Parameters
+    ----------
+    pairs : int32 ndarray of shape (pairs, 3)
+        The first column, the second column, and `Features.SUM` or `Features.RATIO`.
+    factors : float32 ndarray of shape (pairs,)
+        The second column's weight in a sum.
+    keys : int32 ndarray of shape (keys, most columns)
+        The columns whose values each key joins, padded with -1.
+    bounds : int64 ndarray of shape (keys + 1,)
+        Where each key's hash table starts and ends in `hashes` and `facts`.
+    hashes : uint32 ndarray of shape (slots,)
+        0 is an empty slot.
+    facts : float16 ndarray of shape (slots, statistics)
+        A count and target means; zeros in empty slots.
+    linear : Linear, optional
+        A model whose predictions are further columns.
+    """
+
+    pairs: Array
+    factors: Array
+    keys: Array
+    bounds: Array
+    hashes: Array
+    facts: Array
     linear: Linear | None = None
 
     SUM: ClassVar[int] = WEIGHTED_SUM
@@ -88,7 +106,14 @@ class Features:
 
     @classmethod
     def for_rows(cls, rows: Rows, pairs: Array, factors: Array, keys: Array) -> tuple[Features, Array]:
-        """Features with a slot for each value of each key in these rows, and no facts yet; and keys x rows slots."""
+        """Make features with a slot for each value of each key in these rows, and `facts` still empty.
+
+        Returns
+        -------
+        features : Features
+        slots : ndarray of shape (keys, rows)
+            Each row's slot for each key, from which the caller computes `facts`.
+        """
         tables, slots, bounds = [np.zeros(0, np.uint32)], np.empty((len(keys), len(rows)), np.int64), [0]
         for key, columns in enumerate(keys):
             hashes = hash_rows(rows.values, columns)
@@ -107,6 +132,7 @@ class Features:
         return width, (self.pairs, self.factors, self.keys, self.bounds, self.hashes, self.facts.astype(np.float32))
 
     def derive(self, rows: Rows) -> Array:
+        """Give `rows.values`, then a column for each pair, each key's facts, and the linear model's predictions."""
         width, arrays = self._packed
         require(width <= rows.values.shape[1], "feature")
         derived = _derive(rows.values, *arrays)
@@ -118,12 +144,23 @@ class Features:
 @storable("featured-trees")
 @dataclass(frozen=True, eq=False)
 class FeaturedTrees:
+    """A `Model` of trees that split on derived columns.
+
+    Parameters
+    ----------
+    features : Features
+    trees : Trees
+        Their `feature` counts the columns of `features.derive(rows)`.
+    """
+
     features: Features
     trees: Trees
 
     @property
     def cost(self) -> float:
+        """About how many nanoseconds of one core a row takes."""
         return self.trees.cost + 3 * len(self.features.pairs) + 25 * len(self.features.keys)
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         return self.trees.predict_values(self.features.derive(rows))

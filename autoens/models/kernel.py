@@ -60,7 +60,7 @@ def _similarities(point: Array, centers: Array, shape: int, out: Array) -> None:
 
 @compiled
 def _summed(point: Array, centers: Array, shape: int, heights: Array, out: Array, spare: Array) -> None:
-    """The same for a sum of kernels, each of which has an equal share of the dimensions."""
+    """As `_similarities`, for a sum of kernels, each of which has an equal share of the dimensions."""
     size = len(point) // (len(heights) + 1)
     _similarities(point[:size], centers, shape, out)
     for part in range(len(heights)):
@@ -111,7 +111,20 @@ def padded(matrix: Array) -> Array:
 
 
 def gram(points: Array, centers: Array | None, shape: Shape, heights: tuple[float, ...] = ()) -> Array:
-    """Points x centres similarities; without centres, the lower triangle of the points' own."""
+    """Compute the kernel's similarities between points and centres.
+
+    Parameters
+    ----------
+    points : ndarray of shape (points, dimensions)
+    centers : ndarray of shape (centres, dimensions) or None
+        None compares the points with each other, and fills only the lower triangle.
+    shape, heights
+        As in `Kernel`.
+
+    Returns
+    -------
+    float32 ndarray of shape (points, centres)
+    """
     columns = np.ascontiguousarray(padded(points if centers is None else centers).T)
     return _gram(padded(points), columns, SHAPES.index(shape), np.array(heights, F), centers is None)
 
@@ -119,21 +132,43 @@ def gram(points: Array, centers: Array | None, shape: Shape, heights: tuple[floa
 @storable("kernel")
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """Hyperplanes part the space into cells, each with its own centres. With no cuts there is one cell."""
+    """A `Model` that adds up weighted similarities to stored centres.
 
-    projection: Array  # inputs x dimensions, bandwidth included; or one factor per input
-    cuts: Array  # a complete binary tree in level order; each row is a normal, then its offset
-    centers: Array  # cells x centres x dimensions
-    coefficients: Array  # cells x centres x scores
+    Hyperplanes divide the projected space into cells, each with its own centres. With no cuts there is one cell.
+
+    Parameters
+    ----------
+    projection : ndarray of shape (inputs, dimensions) or (inputs,)
+        A matrix, or one factor for each input. It includes the bandwidth.
+    cuts : ndarray of shape (cells - 1, dimensions + 1)
+        A complete binary tree in level order. Each row is a normal, then its offset.
+    centers : ndarray of shape (cells, centres, dimensions)
+    coefficients : ndarray of shape (cells, centres, n_scores)
+    bias : ndarray of shape (n_scores,)
+    shape : {"laplace", "matern", "gaussian", "manhattan"}
+        Of the distance d: exp(-d), (1 + d) exp(-d), exp(-d^2), and exp(-d) of the city-block distance.
+    link : str or OwnLink
+        From scores to predictions; see `linked`.
+    heights : tuple of float, default=()
+        The weights of further kernels, added to the first. Each kernel then has an equal run of the dimensions, a
+        multiple of four.
+    curves : Embedding, optional
+        Further inputs, after `rows.dense`.
+    """
+
+    projection: Array
+    cuts: Array
+    centers: Array
+    coefficients: Array
     bias: Array
     shape: Shape
     link: Link
-    # Of any further kernels, added to the first. Each kernel has its own run of dimensions, a multiple of four.
     heights: tuple[float, ...] = ()
-    curves: Embedding | None = None  # the inputs are `rows.dense`, then these
+    curves: Embedding | None = None
 
     @property
     def cost(self) -> float:
+        """About how many nanoseconds of one core a row takes."""
         _, count, dimensions = self.centers.shape
         return (
             count * (0.6 * (1 + len(self.heights)) + 0.07 * dimensions + 0.05 * len(self.bias))
@@ -152,6 +187,7 @@ class Kernel:
         return padded(self.projection), (cuts, *by_column, np.array(self.heights, F))
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         projection, arrays = self._packed
         inputs = rows.dense if self.curves is None else embed(rows.dense, self.curves.places(rows), self.curves.table)
         require(len(self.projection) == inputs.shape[1], "kernel")

@@ -13,16 +13,29 @@ from autoens.core.rows import Array, Rows
 @storable("linear")
 @dataclass(frozen=True, eq=False)
 class Linear:
-    weights: Array  # `rows.dense` columns x scores
+    """A linear `Model`.
+
+    Parameters
+    ----------
+    weights : ndarray of shape (columns of `rows.dense`, n_scores)
+    bias : ndarray of shape (n_scores,)
+    link : str or OwnLink
+        From scores to predictions; see `linked`.
+    word_weights : ndarray of shape (columns of `rows.words`, n_scores), optional
+    """
+
+    weights: Array
     bias: Array
     link: Link
-    word_weights: Array | None = None  # `rows.words` columns x scores
+    word_weights: Array | None = None
 
     @property
     def cost(self) -> float:
+        """About how many nanoseconds of one core a row takes."""
         return 20 + 0.5 * self.weights.size
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         scores = np.einsum("rc,cs->rs", rows.dense, self.weights, dtype=np.float64) + self.bias
         if self.word_weights is not None:
             scores += rows.words @ self.word_weights
@@ -32,10 +45,18 @@ class Linear:
 @storable("constant")
 @dataclass(frozen=True, eq=False)
 class Constant:
+    """A `Model` that gives every row the same prediction.
+
+    Parameters
+    ----------
+    prediction : ndarray of shape (width,)
+    """
+
     prediction: Array
     cost = 1.0
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         return np.tile(self.prediction, (len(rows), 1))
 
 

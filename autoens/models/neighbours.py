@@ -35,15 +35,33 @@ def _nearest(queries: Array, columns: Array, count: int) -> tuple[Array, Array]:
 @storable("neighbours")
 @dataclass(frozen=True, eq=False)
 class Neighbours:
-    points: Array  # as `rows.dense`
-    y: Array  # class positions, or numbers
+    """A `Model` that averages the targets of the nearest stored rows.
+
+    Parameters
+    ----------
+    points : ndarray of shape (points, columns)
+        The stored rows, as in `rows.dense`.
+    y : ndarray of shape (points,)
+        Positions among the classes, or numbers.
+    weight : ndarray of shape (points,)
+    n_classes : int
+        0 for numbers.
+    count : int
+        The number of neighbours.
+    by_distance : bool
+        Whether a neighbour's weight is divided by its distance.
+    """
+
+    points: Array
+    y: Array
     weight: Array
     n_classes: int
     count: int
-    by_distance: bool  # whether a neighbour's say falls with its distance
+    by_distance: bool
 
     @property
     def cost(self) -> float:
+        """About how many nanoseconds of one core a row takes."""
         return len(self.points) + 0.15 * self.points.size
 
     @cached_property
@@ -52,6 +70,7 @@ class Neighbours:
         return np.ascontiguousarray(self.points.T, np.float32)
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         require(rows.dense.shape[1] == len(self._columns), "neighbour")
         places, gaps = _nearest(np.ascontiguousarray(rows.dense), self._columns, self.count)
         say = self.weight[places] / (np.sqrt(gaps + 1e-24) if self.by_distance else 1)

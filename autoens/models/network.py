@@ -34,7 +34,19 @@ def locate(values: Array, columns: Array, knots: Array, starts: Array) -> Array:
 
 @compiled
 def embed(plain: Array, places: Array, table: Array) -> Array:
-    """The plain inputs, then each place's row of the table, interpolated."""
+    """Append embeddings to plain inputs.
+
+    Parameters
+    ----------
+    plain : ndarray of shape (rows, inputs)
+    places : ndarray of shape (rows, embedded columns)
+        From `Embedding.places`. A fractional place interpolates between two rows of `table`.
+    table : ndarray of shape (entries, size)
+
+    Returns
+    -------
+    float32 ndarray of shape (rows, inputs + embedded columns * size)
+    """
     width, size = plain.shape[1], table.shape[1]
     out = np.empty((len(plain), width + places.shape[1] * size), np.float32)
     for row in range(len(plain)):
@@ -53,12 +65,24 @@ def embed(plain: Array, places: Array, table: Array) -> Array:
 @storable("embedding")
 @dataclass(frozen=True, eq=False)
 class Embedding:
-    """Piecewise-linear curves for numbers (Gorishniy et al. 2022) and look-ups for categories, in one table."""
+    """Piecewise-linear curves for numbers (Gorishniy et al. 2022) and look-ups for categories, in one table.
 
-    columns: Array  # int64 columns of `rows.values`: numbers first, one per row of `knots`
-    knots: Array  # float32, ascending; a number has a row of the table for each
-    starts: Array  # int64: each column's first row of the table, then the end
-    table: Array  # float32, with one spare row at the end
+    Parameters
+    ----------
+    columns : int64 ndarray
+        Columns of `rows.values`: first the numbers, one for each row of `knots`, then the categories.
+    knots : float32 ndarray of shape (numbers, knots)
+        Ascending. A number has a row of `table` for each knot.
+    starts : int64 ndarray of shape (columns + 1,)
+        Each column's first row of `table`, which is for a missing or unseen value; then the end.
+    table : float32 ndarray of shape (entries, size)
+        With one spare row at the end.
+    """
+
+    columns: Array
+    knots: Array
+    starts: Array
+    table: Array
 
     @cached_property
     def _width(self) -> int:
@@ -71,6 +95,7 @@ class Embedding:
         return int(self.columns.max(initial=-1)) + 1
 
     def places(self, rows: Rows) -> Array:
+        """Give each value's fractional row in `table`, as rows x `columns`, for `embed`."""
         require(self._width <= rows.values.shape[1], "network")
         return locate(rows.values, self.columns, self.knots, self.starts)
 
@@ -78,20 +103,34 @@ class Embedding:
 @storable("network")
 @dataclass(frozen=True, eq=False)
 class Network:
-    """ReLU layers on `rows.scaled` and the embeddings, or on `rows.dense` where there is no embedding."""
+    """A `Model` of dense layers, with ReLU between them.
+
+    Parameters
+    ----------
+    embedding : Embedding or None
+        The inputs are `rows.scaled` and then the embeddings; with None, they are `rows.dense`.
+    weights : tuple of float32 ndarray of shape (inputs, outputs)
+    biases : tuple of ndarray of shape (outputs,)
+    link : str or OwnLink
+        From scores to predictions; see `linked`.
+    scale, offset : float, default=1.0 and 0.0
+        The scores are `scale * output + offset`, from the last layer's output.
+    """
 
     embedding: Embedding | None
-    weights: tuple[Array, ...]  # float32, inputs x outputs
+    weights: tuple[Array, ...]
     biases: tuple[Array, ...]
     link: Link
-    scale: float = 1.0  # the last layer's output is multiplied by this
-    offset: float = 0.0  # and this is added
+    scale: float = 1.0
+    offset: float = 0.0
 
     @cached_property
     def cost(self) -> float:
+        """About how many nanoseconds of one core a row takes."""
         return 100 + sum(0.04 * weights.size + 2 * len(weights) for weights in self.weights)
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         if self.embedding is None:
             signal = rows.dense
         else:

@@ -29,7 +29,7 @@ class LevelCodes:
         parts, lots = [], np.random.default_rng(0).random(len(train))
         for column, levels, keeps in zip(train.codes.T + 1, train.layout.levels, keeps_singles, strict=True):
             counts, lot = np.bincount(column, minlength=levels + 1)[1:], np.zeros(levels + 1)
-            lot[column] = lots  # ties fall by lot, since the order of the table's codes holds the held-out counts
+            lot[column] = lots  # break ties at random: the order of the table's codes reveals held-out counts
             ranks = np.argsort(np.lexsort((lot[1:], -counts)))
             parts.append(np.append(-1, np.where(counts > (not keeps), ranks, -1)))
         if all(np.array_equal(part[1:], np.arange(len(part) - 1)) for part in parts):

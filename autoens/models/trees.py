@@ -17,7 +17,7 @@ FEWEST_MASKED_ROWS = 8
 
 
 def at_most(thresholds: Array) -> Array:
-    """The float32 thresholds that part float32 values exactly as these float64 ones do."""
+    """Round float64 thresholds to float32, so that `value <= threshold` is unchanged for every float32 value."""
     wide = np.clip(thresholds, -3e38, 3e38)
     narrow = wide.astype(np.float32)
     return np.where(narrow > wide, np.nextafter(narrow, np.float32(-np.inf)), narrow)
@@ -26,24 +26,64 @@ def at_most(thresholds: Array) -> Array:
 @storable("trees")
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """The splits of all trees lie end to end, and so do the leaves. A tree has one more leaf than splits."""
+    """A `Model` that is a sum of decision trees: any booster or forest. `from_nodes` converts scikit-learn's.
 
-    sizes: Array  # per tree, its count of splits
-    outputs: Array  # per tree, the first score that its leaves add to
-    feature: Array  # per split, a column of `rows.values`
-    threshold: Array  # per split: at most this goes left. For a category, its position in `category_starts`
-    children: Array  # per split, left and right: a later split of the tree, or ~leaf
+    The splits of all trees lie end to end, and so do the leaves. A tree has one more leaf than splits.
+
+    Parameters
+    ----------
+    sizes : ndarray of shape (trees,)
+        Each tree's count of splits.
+    outputs : ndarray of shape (trees,)
+        The first score that each tree's leaves add to.
+    feature : ndarray of shape (splits,)
+        A column of `rows.values`.
+    threshold : ndarray of shape (splits,)
+        A value at most this goes left. For a category, it is the position of its set in `category_starts`.
+    children : ndarray of shape (splits, 2)
+        Left and right, counted within the tree: a later split, or `~leaf`.
+    missing_left, is_category : bool ndarray of shape (splits,)
+        Whether a missing value goes left, and whether the split is on a set of codes.
+    leaves : ndarray of shape (leaves, scores added)
+    base : ndarray of shape (n_scores,)
+        The scores before any tree.
+    link : str or OwnLink
+        From scores to predictions; see `linked`.
+    category_starts : int32 ndarray of shape (sets + 1,), optional
+        The bounds of each set in `category_bits`.
+    category_bits : uint32 ndarray, optional
+        A bit for each code, set if it goes left.
+    """
+
+    sizes: Array
+    outputs: Array
+    feature: Array
+    threshold: Array
+    children: Array
     missing_left: Array
     is_category: Array
-    leaves: Array  # leaves x scores added
-    base: Array  # the scores before any tree
+    leaves: Array
+    base: Array
     link: Link
-    category_starts: Array = field(default_factory=lambda: np.zeros(1, np.int32))  # bounds in `category_bits`
-    category_bits: Array = field(default_factory=lambda: np.zeros(0, np.uint32))  # the codes that go left
+    category_starts: Array = field(default_factory=lambda: np.zeros(1, np.int32))
+    category_bits: Array = field(default_factory=lambda: np.zeros(0, np.uint32))
 
     @classmethod
     def from_nodes(cls, trees: Sequence[Any], values: Sequence[Array], base: Array, link: Link, **more: Any) -> Trees:
-        """From trees laid out as scikit-learn's `tree_`, where leaves are nodes, with nodes x scores values each."""
+        """Convert trees that are laid out as scikit-learn's `tree_`, where leaves are nodes too.
+
+        Parameters
+        ----------
+        trees : sequence
+        values : sequence of ndarray of shape (nodes, scores added)
+            For each tree, what its nodes add. Only the leaves' values are read.
+        base, link, **more
+            As in `Trees`. `more` may set `outputs`, `is_category` and the sets of categories.
+
+        Returns
+        -------
+        Trees
+        """
         parts = []
         for tree, value in zip(trees, values, strict=True):
             split = tree.children_left >= 0
@@ -67,6 +107,7 @@ class Trees:
 
     @cached_property
     def cost(self) -> float:
+        """About how many nanoseconds of one core a row takes."""
         masked = self.sizes < MOST_MASKED_LEAVES
         per_tree = np.where(masked, 1.0 + 0.1 * self.sizes, 6 * np.log2(self.sizes + 1)) + self.leaves.shape[1] / 2
         return float(30 + per_tree.sum() + 0.4 * self.is_category.sum() + 0.4 * len(self.category_bits))
@@ -99,9 +140,11 @@ class Trees:
         require(((self.category_starts >= 0) & (self.category_starts <= len(self.category_bits))).all(), "tree")
 
     def predict(self, rows: Rows) -> Array:
+        """Predict rows x width; see `Model.predict`."""
         return self.predict_values(rows.values)
 
     def predict_values(self, values: Array) -> Array:
+        """As `predict`, from a float32 matrix in place of `rows.values`."""
         width, arrays = self._packed
         require(width <= values.shape[1], "tree")
         if len(values) < FEWEST_MASKED_ROWS:

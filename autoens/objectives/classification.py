@@ -61,6 +61,7 @@ class Classification(Objective):
 
     @cached_property
     def classes(self) -> Array:
+        """The labels, as an array of the user's type."""
         return np.fromiter(self.labels, self.dtype, len(self.labels))
 
     @property

@@ -19,37 +19,62 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Which rows each fit of a candidate learns from, and which it predicts."""
+    """Which rows each fit of a candidate learns from, and which it predicts.
+
+    Parameters
+    ----------
+    task : Task
+    first : list of Split
+        The folds of the first repeat, as (train, valid) positions. Empty where nothing is validated.
+    description : str
+        Such as "5 folds".
+    refit : bool
+        Whether members are fitted again on all rows, or are the mean of their fold models.
+    seed : int, default=0
+    repeatable : bool, default=False
+        Whether later repeats may draw other random folds.
+    holdout : float, optional
+        The share of rows that is held out, in place of folds.
+    subsets : ndarray of shape (rows,), optional
+        Each row's subset, for Subsemble and the average mixtures.
+    subsample : bool ndarray of shape (rows,), optional
+        Whether each row is also in its subset's subsample, for SAVGM.
+    partition : Trees, optional
+        The tree whose leaves gave the subsets.
+    """
 
     reads_shards: ClassVar[bool] = False  # whether the rows to learn from are read from files, and are not in `task`
 
     task: Task
-    first: list[Split]  # empty where nothing is validated
+    first: list[Split]
     description: str
-    refit: bool  # whether members are fitted again on all rows, or are the mean of their fold models
+    refit: bool
     seed: int = 0
-    repeatable: bool = False  # whether other random folds may be drawn
+    repeatable: bool = False
     holdout: float | None = None
-    subsets: Array | None = None  # each row's subset, for Subsemble and the average mixtures
-    subsample: Array | None = None  # the rows that are also in their subset's subsample, for SAVGM
-    partition: Trees | None = None  # the tree whose leaves gave the subsets
+    subsets: Array | None = None
+    subsample: Array | None = None
+    partition: Trees | None = None
     _recent: dict[int, list[Split]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def n_rows(self) -> int:
+        """The number of rows."""
         return len(self.task)
 
     @property
     def n_folds(self) -> int:
+        """The number of folds: 1 for a hold-out, and 0 where nothing is validated."""
         return len(self.first)
 
     @property
     def n_fits(self) -> int:
-        """Per candidate. The refit, if any, is the last."""
+        """The number of fits for each candidate. The refit, if any, is the last."""
         return self.n_folds + self.refit
 
     @cached_property
     def n_subsets(self) -> int:
+        """The number of subsets; 1 if the rows are not divided."""
         return 1 if self.subsets is None else int(self.subsets.max()) + 1
 
     @property
@@ -70,7 +95,7 @@ class Plan:
 
     @cached_property
     def sizes(self) -> Array:
-        """The rows of each subset, and then of each subsample, which are numbered on from the subsets."""
+        """The count of rows in each subset, and then in each subsample."""
         assert self.subsets is not None
         parts = [self.subsets] if self.subsample is None else [self.subsets, self.subsets[self.subsample]]
         return np.concatenate([np.bincount(part, minlength=self.n_subsets) for part in parts])
@@ -84,6 +109,7 @@ class Plan:
         return np.flatnonzero(chosen)
 
     def splits(self, repeat: int = 0) -> list[Split]:
+        """Give the folds of one repeat. They are always `first`, unless the plan is `repeatable`."""
         if not (repeat and self.repeatable):
             return self.first
         if (drawn := self._recent.get(repeat)) is None:
@@ -93,7 +119,22 @@ class Plan:
         return drawn
 
     def rows(self, fit: int, repeat: int = 0, subset: int | None = None) -> tuple[Array, Array | None]:
-        """The rows to learn from and to predict. A subset's model predicts the whole fold."""
+        """Give the positions to learn from and to predict.
+
+        Parameters
+        ----------
+        fit : int
+            A fold, or `n_folds` for the refit.
+        repeat : int, default=0
+        subset : int, optional
+            Learn only from this subset; the whole fold is still predicted. `n_subsets + k` is subset k's subsample.
+
+        Returns
+        -------
+        train : ndarray
+        valid : ndarray or None
+            None for the refit.
+        """
         train, valid = self.splits(repeat)[fit] if fit < self.n_folds else (np.arange(len(self.task)), None)
         if subset is not None and self.subsets is not None:
             train = train[self.subsets[train] == subset % self.n_subsets]
@@ -102,7 +143,7 @@ class Plan:
         return train, valid
 
     def tasks(self, fit: int, repeat: int, subset: int | None, most: int | None, seed: int) -> tuple[Task, Task | None]:
-        """The same as tasks, with at most `most` rows to learn from."""
+        """As `rows`, but give tasks, with a random sample of at most `most` rows to learn from."""
         train, valid = self.rows(fit, repeat, subset)
         if most is not None and most < len(train):
             train = np.sort(train[some_of(len(train), most, seed)])

@@ -59,6 +59,17 @@ def read_table(
     DataFrame
         Numbers and dates have their own types, and codes stay text. Rows that were left out, cells that could not be
         read and guesses are each an `AutoEnsWarning`. `attrs["notes"]` has those and all else that was decided.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from autoens import read_table
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "prices.csv")
+    ...     _ = path.write_text("item;price\\ntea;1,50\\ncake;2,25\\n")
+    ...     table = read_table(path)
+    >>> table["price"].tolist()
+    [1.5, 2.25]
     """
     file = TableFile(Path(path), read_options(sheet, encoding, decimal, date_order))
     table, ledger = file.cells(), file.ledger

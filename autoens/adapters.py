@@ -14,14 +14,13 @@ import numpy as np
 from autoens.core.errors import AutoEnsError
 from autoens.core.learner import Job, Learner, Params, Space
 from autoens.core.model import Model
-from autoens.core.rows import Array, Rows
+from autoens.core.rows import INFINITE, Array, Rows
 from autoens.models.linear import Constant
 
 type Inputs = Literal["dense", "filled", "source"]
 
 LINEAR_BASES = {"LinearModel", "LinearClassifierMixin", "BaseSGD", "_GeneralizedLinearRegressor"}
 SUMMED_LOSSES = {"_BaseRidge", "HuberRegressor", "LogisticRegression"}
-INFINITE = np.float32(1e30)  # `rows.values` stores infinity as this
 TRIED_ROWS = 20
 
 

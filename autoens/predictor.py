@@ -109,8 +109,12 @@ class Predictor:
 
     def _calibration(self) -> Conformal:
         if self.conformal is None:
-            raise AutoEnsError("this model was fitted without held-out rows, so it has no intervals or sets")
+            raise AutoEnsError("this model has no intervals or sets; they take the automatic run, and held-out rows")
         return self.conformal
+
+    def _warn_of_coverage(self) -> None:
+        for note in self.summary.coverage_warnings:
+            warnings.warn(note, AutoEnsWarning, stacklevel=3)
 
     def output(self, X: Any, ledger: Ledger | None = None) -> Array:
         """Predict rows x width: a probability for each class, or one column of numbers.
@@ -171,6 +175,7 @@ class Predictor:
             If the held-out rows are too few for `level`, or the model was not calibrated on any. Of the estimators,
             only `AutoEnsClassifier` and `AutoEnsRegressor` calibrate.
         """
+        self._warn_of_coverage()
         return self.objective.intervals(self._calibration(), *self._run(X), level)
 
     def predict_set(self, X: Any, level: float = 0.9) -> Array:
@@ -194,6 +199,7 @@ class Predictor:
             If the held-out rows are too few for `level`, or the model was not calibrated on any. Of the estimators,
             only `AutoEnsClassifier` and `AutoEnsRegressor` calibrate.
         """
+        self._warn_of_coverage()
         return self.objective.sets(self._calibration(), self.output(X), level)
 
     def predict_frame(self, X: Any, level: float | None = None) -> pd.DataFrame:
@@ -211,6 +217,8 @@ class Predictor:
         DataFrame
             `prediction`, and `proba_<label>` for each class. `level` adds `lower` and `upper`, or for classes `set`.
         """
+        if level is not None:
+            self._warn_of_coverage()
         return self.frame_of(X, level, None)
 
     def answer(self, request: Any, level: float | None = None) -> tuple[pd.DataFrame, list[str]]:
@@ -243,7 +251,8 @@ class Predictor:
             name, example = unreadable[0], found.examples[unreadable[0], "unreadable"]
             raise AutoEnsError(f"column {quoted(name)}: {example} is not a {self.kinds[name].removesuffix('time')}")
         frame = frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
-        return frame, [*found.about_rows_left_out(), *found.warnings()]
+        coverage = [] if level is None else self.summary.coverage_warnings
+        return frame, [*found.about_rows_left_out(), *found.warnings(), *coverage]
 
     def frame_of(self, X: Any, level: float | None, ledger: Ledger | None) -> pd.DataFrame:
         """As `predict_frame`, for one batch of an input whose faults add up in `ledger`."""
@@ -334,6 +343,11 @@ class Predictor:
     def cv_score_(self) -> float:
         """The expected score on new rows, by the run's metric; NaN if it was not estimated."""
         return self.summary.score
+
+    @property
+    def cv_scores_(self) -> pd.DataFrame:
+        """The score and its 95% interval, for rows "like training" and each population where it is clearly worse."""
+        return pd.DataFrame.from_dict(self.summary.scores, orient="index", columns=["score", "low", "high"])
 
     @property
     def cv_interval_(self) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import math
 import tomllib
+from contextlib import suppress
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from autoens.core.errors import AutoEnsError, unknown
 
 PACKAGE = "autoens_recipes"
+RETRAINS = "The final ensemble of the run"
+EARLIER_DEFAULTS = {"linear": {"bounded": True}}  # by learner, in recipes of format 1
 Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 
@@ -39,6 +42,7 @@ class PlanSpec(Spec):
     refit: bool | None = None
     subsets: Annotated[int, Field(gt=0)] | Literal["tree"] | None = None
     mode: Literal["crossprod", "divisor"] = "crossprod"  # every learner on every subset, or one on each
+    keep_wild: bool = False  # learn also from the few rows whose target is absurdly far from the others
     subsample: Annotated[float, Field(gt=0, lt=1)] | None = None  # of each subset, for SAVGM
 
 
@@ -66,6 +70,7 @@ class DistilSpec(Spec):
 
 
 class Recipe(Spec):
+    format: Literal[2] | None = None  # written by a run in the recipe that retrains it; see `_upgraded`
     description: str = ""
     budget: Positive | None = None  # these four apply unless the caller gives their own
     metric: str | None = None
@@ -115,11 +120,26 @@ def recipe_text(source: str | PathLike[str]) -> str:
         raise AutoEnsError(f"cannot read the recipe {path} as UTF-8 text: {error}") from error
 
 
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    """A recipe that retrains a model of the first release pins the defaults of that time, so as to give that model."""
+    if "format" in fields or not str(fields.get("description")).startswith(RETRAINS):
+        return fields
+    with suppress(AttributeError, KeyError, TypeError):  # it was edited, and validation will name the mistake
+        for entry in fields["learners"]:
+            entry["params"] = {
+                "fold_codes": False,
+                **EARLIER_DEFAULTS.get(entry["name"], {}),
+                **entry.get("params", {}),
+            }
+        fields["plan"] = {"keep_wild": True} | fields.get("plan", {})
+    return fields | {"format": 2}
+
+
 def load_recipe(source: Recipe | str | PathLike[str]) -> Recipe:
     if isinstance(source, Recipe):
         return source
     try:
-        return Recipe.model_validate(tomllib.loads(recipe_text(source)))
+        return Recipe.model_validate(_upgraded(tomllib.loads(recipe_text(source))))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise AutoEnsError(f"recipe {source} is not valid TOML: {error}") from error
     except ValidationError as error:

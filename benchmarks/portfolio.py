@@ -22,7 +22,8 @@ from autoens.combine.pool import pool
 from autoens.core.combiner import LevelOne
 from autoens.core.ensemble import Member, cost_of
 from autoens.core.task import Task
-from autoens.engine.fit import LOG_TARGET, Candidate, FitRequest, Shared, run_fit
+from autoens.engine.fit import Candidate, FitRequest, Shared, run_fit
+from autoens.engine.transforms import LOG_TARGET
 from autoens.engine.trial import Trial
 from autoens.plans import splits
 from autoens.plans.plan import Plan

@@ -1,5 +1,6 @@
 """The honest score: that of predictions whose weights and threshold never saw the rows that they predict."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from autoens.plans import splits
 FOLDS = 5
 JACKKNIFE_BLOCKS = 20
 SMALL_SAMPLE_WIDENING = 0.4
+PERIODS, DRIFT_WIDENING = 6, 2.0  # the next period is not the mean of the past ones, so their spread is added
 THRESHOLD_CELLS, FEWEST_THRESHOLD_ROWS = 20_000, 2000
 
 
@@ -49,13 +51,22 @@ def no_skill(task: Task, metric: Metric) -> float:
     return metric(task, min(constants, key=lambda constant: metric.risk(task, constant)))
 
 
+def _periods(task: Task, count: int) -> Array:
+    """Label the rows with periods of equal size."""
+    assert task.time is not None
+    return np.argsort(np.argsort(task.time, kind="stable")) * count // len(task)
+
+
 def cross_fit(level_one: LevelOne, combiner: Combiner) -> tuple[Task, Array, Array]:
     """The rows that could be predicted so, their predictions, and the same after the threshold."""
     task = level_one.task
-    if task.time is not None and len(np.unique(task.time)) < 2:
-        task = replace(task, time=None)
+    # Every row must be scored, as it is for the members. So periods are left out in turn, not taken forward.
+    is_timed = task.time is not None and task.groups is None and len(task) >= FOLDS
+    folds = (
+        splits.by_labels(_periods(task, FOLDS)) if is_timed else splits.folds(replace(task, time=None), FOLDS, seed=1)
+    )
     predictions, decisions = np.full((2, len(task), task.width), np.nan)
-    for train, valid in splits.folds(task, FOLDS, seed=1):
+    for train, valid in folds:
         seen = level_one.take(train if len(train) else valid)
         blend = combiner.fit(seen)
         predictions[valid] = level_one.take(valid).blended(blend)
@@ -72,7 +83,7 @@ def cross_fit(level_one: LevelOne, combiner: Combiner) -> tuple[Task, Array, Arr
 def jackknife(task: Task, metric: Metric, predictions: Array) -> Array:
     """The scores with each block left out in turn. Blocks are whole groups, or else periods, or else random."""
     if task.groups is None and task.time is not None:
-        block = np.argsort(np.argsort(task.time, kind="stable")) * JACKKNIFE_BLOCKS // len(task)
+        block = _periods(task, JACKKNIFE_BLOCKS)
     else:
         units = np.unique(task.units, return_inverse=True)[1]
         block = np.random.default_rng(0).permutation(units.max() + 1)[units] % JACKKNIFE_BLOCKS
@@ -88,9 +99,22 @@ def margin(left_out: Array) -> float:
     return float(stdtrit(len(left_out) - 1, 0.975) * np.sqrt((len(left_out) - 1) * left_out.var()))
 
 
+def _drift(task: Task, metric: Metric, predictions: Array) -> float:
+    """How much the score varies from one period to another, beyond what its few rows explain."""
+    bare, period = task.without_columns(), _periods(task, PERIODS)
+    scores = np.array([metric(bare.take(period == at), predictions[period == at]) for at in range(PERIODS)])
+    left_out = jackknife(replace(bare, time=None, groups=None), metric, predictions)
+    scores, left_out = scores[np.isfinite(scores)], left_out[np.isfinite(left_out)]
+    if min(len(scores), len(left_out)) < 2:
+        return 0.0
+    return math.sqrt(max(scores.var(ddof=1) - PERIODS * (len(left_out) - 1) * left_out.var(), 0))
+
+
 def score_with_interval(task: Task, metric: Metric, predictions: Array) -> tuple[float, tuple[float, float]]:
     score, reach = metric(task, predictions), margin(jackknife(task, metric, predictions))
     # Held-out errors share their training rows, which the jackknife cannot see (Bates, Hastie and Tibshirani 2023).
     reach *= 1 + SMALL_SAMPLE_WIDENING / (1 + len(np.unique(task.units)) / 1000)
+    if task.time is not None and task.time.min() < task.time.max():
+        reach = math.hypot(reach, DRIFT_WIDENING * _drift(task, metric, predictions))
     low, high = np.clip([score - reach, score + reach], *metric.bounds)
     return score, (float(low), float(high))

@@ -81,6 +81,7 @@ def parser() -> argparse.ArgumentParser:
     add_run_options(fit)
     fit.add_argument("--recipe", default="default", metavar="NAME|FILE", help="see 'autoens recipes'")
     fit.add_argument("--learners", type=names, action="extend", metavar="A,B", help="see 'autoens plugins'")
+    fit.add_argument("--valid", type=Path, metavar="FILE", help="validate on these rows, in place of folds")
     fit.add_argument("--out", type=Path, metavar="FILE", help="default: <data's name>.autoens")
     fit.add_argument("--resume", action="store_true", help="go on from the finished fits of a killed run")
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from autoens.cli.output import check_writable, figure, print_json, print_table, printable, tell
 from autoens.cli.progress import Progress
-from autoens.cli.table import as_json, headline, prepare_file, prepare_rows
+from autoens.cli.table import as_json, headline, prepare_file, prepare_rows, validation_rows
 from autoens.core.run import Summary
-from autoens.core.wording import counted, scored
+from autoens.core.wording import counted, scored, whom
 from autoens.parts.fitting import refuse, suits
 from autoens.parts.planning import InParts
 from autoens.parts.source import of_folder
@@ -61,7 +61,7 @@ def fit(arguments: Namespace) -> None:
     settings = settings_from(arguments, arguments.recipe).with_learners(arguments.learners)
     journal = out.with_name(f"{out.name}.partial") if out.is_file() or not out.exists() else None
     settings = replace(settings, journal=journal, resume=arguments.resume, listeners=(Progress(),))
-    check_writable(out, ARCHIVE, [arguments.data], ROOM_FOR_A_MODEL)
+    check_writable(out, ARCHIVE, [arguments.data, *filter(None, [arguments.valid])], ROOM_FOR_A_MODEL)
     understood, said = dict[str, Any](), set[str]()
 
     def announce(prepared: Prepared) -> None:
@@ -80,6 +80,7 @@ def fit(arguments: Namespace) -> None:
             tell(note)
     if arguments.json:
         found = {"metric": summary.metric, "score": summary.score, "interval": summary.interval, "notes": summary.notes}
+        found["scores"] = result.predictor.cv_scores_.to_dict("index")
         print_json(understood | found | {"weights": summary.weights, "model": out, "run_id": result.run.tracking_id})
     else:
         _print_result(summary)
@@ -94,9 +95,9 @@ def fit(arguments: Namespace) -> None:
 
 def _source(arguments: Namespace, settings: Settings) -> Source:
     if not (arguments.data.is_dir() and suits(settings)):
-        return InMemory(partial(prepare_file, arguments))
-    refuse({"--group": arguments.group, "--time": arguments.time})
-    table = of_folder(arguments.data, arguments.target, arguments.weight)
+        return InMemory(partial(prepare_file, arguments), arguments.valid and partial(validation_rows, arguments))
+    refuse({"--valid": arguments.valid})
+    table = of_folder(arguments.data, arguments.target, arguments.weight, arguments.group, arguments.time)
     roles = Namespace(**vars(arguments) | {"target": table.target})
     return InParts(table, partial(prepare_rows, roles, None, table.declared))
 
@@ -118,9 +119,12 @@ def _print_result(summary: Summary) -> None:
     tried = counted(len(summary.outcomes), "candidate")
     print(f"\n{tried} in {summary.seconds:.0f} s, validated by {summary.validation}.")
     if math.isfinite(summary.score):
-        low, high = map(figure, summary.interval)
-        metric = printable(scored(summary.metric, summary.positive))
-        print(f"Expected {metric} on new rows: {figure(summary.score)} (95% interval {low} to {high})")
+        metric = scored(summary.metric, summary.positive)
+        cases = [(f"for {summary.usual}" if summary.harder else "on new rows", summary.score, summary.interval, "")]
+        cases += [(f"for {whom(one.population)}", one.score, one.interval, f"; {one.remedy}") for one in summary.harder]
+        for population, score, (low, high), advice in cases:
+            interval = f"95% interval {figure(low)} to {figure(high)}"
+            print(printable(f"Expected {metric} {population}: {figure(score)} ({interval}){advice}"))
     if best := summary.best_single:
         print(
             printable(

@@ -94,7 +94,7 @@ def predict(arguments: Namespace) -> None:
             yield pd.concat([*kept, model.frame_of(batch, arguments.interval, Ledger())], axis=1)
 
     _write(predictions(), out, kind)
-    for note in found.notes():
+    for note in [*found.notes(), *(model.summary.coverage_warnings if arguments.interval else [])]:
         tell(note)
 
 

@@ -61,10 +61,13 @@ class Likelihood:
         """Give the part of the loss that is due to `penalties`."""
         return float((self.penalties * np.square(coefficients)).sum())
 
+    def row_losses(self, coefficients: Array) -> Array:
+        """Give each row's weighted loss."""
+        return self.weight * self.objective.loss_of_scores(self.targets, self._scores(coefficients), self.unit)
+
     def loss(self, coefficients: Array) -> float:
         """Give the weighted sum of the rows' losses, with the penalty."""
-        losses = self.objective.loss_of_scores(self.targets, self._scores(coefficients), self.unit)
-        return self.weight @ losses + self.penalty(coefficients)
+        return self.row_losses(coefficients).sum() + self.penalty(coefficients)
 
     def derivatives(self, coefficients: Array) -> tuple[Array, Array]:
         """Give the gradient and the curvature of `loss`."""

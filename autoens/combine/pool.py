@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import expit
 
 from autoens.combine.newton import Likelihood, Solution, bounded_minimum
 from autoens.combine.search import search_weights
@@ -28,6 +29,7 @@ FREE_MEGABYTES = 40  # of a member; each one more has the price of a microsecond
 LEAST_GAIN = 0.02  # in log likelihood, of any member
 BY_CHANCE = 0.5  # what a term of either sign gains on noise
 UNTRIMMED_PRICE = 1e-9  # keeps the order of the prices, for a cap that must still be met
+LUCKY_GAIN = 6.0  # in log likelihood, what the best blend of many candidates can gain on pure noise
 TRACE = 1e-3  # the weight of the one member that is kept when none beats the baseline
 SEARCH_STEPS, MOST_SEARCHED, LEAST_SEARCH_GAIN = (0.3, 0.3, 0.1, 0.1, 0.03), 8, 1e-3
 SEARCH_SHIFT = 3  # typical errors by which a step of 1 moves the intercept
@@ -63,7 +65,9 @@ def pool(level_one: LevelOne) -> Blend:
         price = LEAST_GAIN + BY_CHANCE * (len(found) - 1) + WORTH * abs(solution.loss) * (offered.costs / 1000 + excess)
         found = _trim(found, solution.curvature, price if trim else UNTRIMMED_PRICE * price, offered.costs, cap)
     found = _solve_among_members(found, offered)
-    if not found.any():
+    if found.any():
+        found *= _chance_of_skill(found, offered)
+    else:
         found[-1, np.argmin(likelihood.derivatives(found.ravel())[0][-len(allowed) :])] = TRACE
     coefficients = np.zeros((len(found), count))
     coefficients[:, allowed] = found
@@ -125,6 +129,17 @@ def _solve_among_members(found: Array, level_one: LevelOne) -> Array:
         if found[:, used].any(axis=0).all():
             break
     return found
+
+
+def _chance_of_skill(found: Array, level_one: LevelOne) -> float:
+    """How likely the blend's gain over the baseline is to be more than luck. With ample evidence it is 1."""
+    used, task = np.flatnonzero(found.any(axis=0)), level_one.task
+    likelihood, own = _likelihood(level_one.of(used)), found[:, used].ravel()
+    gains = likelihood.row_losses(np.zeros_like(own)) - likelihood.row_losses(own)
+    # The rows of a group rise and fall together, and so count for less than their number.
+    spread = gains - gains.mean()
+    design_effect = np.square(np.bincount(task.units, spread)).sum() / max(spread @ spread, 1e-300)
+    return max(float(expit(gains.sum() / max(design_effect, 1) - LUCKY_GAIN)), TRACE)
 
 
 def _tune_on_metric(blend: Blend, level_one: LevelOne, unit: float) -> Blend:

@@ -27,6 +27,7 @@ IMPORTANCE_SECONDS, LONGEST_IMPORTANCE = 0.2, 30
 # A fit that was asked to stop has this long to hand in its model.
 HAND_IN_SECONDS, HAND_IN_SHARE = 0.1, 0.01
 PATIENCE_SHARE, LEAST_PATIENCE = 0.2, 3.5  # before a fit that ignores its allowance counts as hung
+CHECKS_SHARE = 0.08  # of the budget, where rows are suspected of depending on each other
 TEACHER_SHARE = 0.6  # of the budget, where an ensemble is distilled afterwards
 
 
@@ -71,20 +72,21 @@ class Budget:
         """Give the seconds from now to a moment."""
         return moment - self.clock.now()
 
-    def for_trials(self, cells: int, before_distilling: bool = False) -> Schedule:
+    def for_trials(self, cells: int, before_distilling: bool = False, before_checks: bool = False) -> Schedule:
         """Schedule the trials to end in time for the blend and its assessment.
 
         Parameters
         ----------
         cells : int
             The size of one trial's held-out predictions.
-        before_distilling : bool, default=False
+        before_distilling, before_checks : bool, default=False
+            Whether to leave time for distilling, and for measuring the scores of harder cases.
         """
         if (seconds := self.seconds) is None:
             return Schedule(self.clock)
         finishing = FINISHING_SECONDS + FINISHING_SHARE * seconds
         finishing += SECONDS_PER_BLENDED_CELL * min(cells, MOST_BLENDED_CELLS)
-        share = TEACHER_SHARE if before_distilling else 1
+        share = (TEACHER_SHARE if before_distilling else 1) - CHECKS_SHARE * before_checks
         end = self.started + share * seconds - min(finishing, LARGEST_FINISHING_SHARE * seconds)
         return Schedule(
             self.clock,

@@ -89,6 +89,8 @@ class Objective(ABC):
         The metric of scikit-learn's `score` method.
     has_outliers : bool
         Whether one target can lie arbitrarily far from the others, so that a learner may want to damp its pull.
+    allows_trend : bool
+        Whether a straight line in time may be taken from the target, and added back to predictions.
     giveaway_test : GiveawayTest or None
         How a column that gives the target away is found.
     """
@@ -103,6 +105,7 @@ class Objective(ABC):
     predicts: ClassVar[str] = "numbers"
     score_metric: ClassVar[str] = "r2"
     has_outliers: ClassVar[bool] = True
+    allows_trend: ClassVar[bool] = False
     giveaway_test: ClassVar[GiveawayTest | None] = None
 
     # The target

@@ -11,6 +11,7 @@ from autoens.core.model import storable
 
 type Array = NDArray[Any]
 
+INFINITE = np.float32(1e30)  # as `Rows.values` holds it
 ONE_HOT_LEVELS = 40
 SOFT_LIMIT = 3.0  # spreads from the centre, which scaled numbers approach and never pass
 CHUNK_CELLS = 100_000  # temporary arrays of this size stay in cache
@@ -155,6 +156,14 @@ class Rows:
             part[missing] = 0
             scaled[start : start + step, :width], scaled[start : start + step, width:] = part, missing[:, layout.gappy]
         return scaled
+
+    @cached_property
+    def unbounded(self) -> Array:
+        """`dense`, but with the numbers only centred and scaled, so that a line through them is straight."""
+        unbounded = self.dense.astype(np.float64)
+        standard = (self.numbers.astype(np.float64) - self.layout.center) / self.layout.spread
+        unbounded[:, : standard.shape[1]] = np.where(np.abs(self.numbers) < INFINITE, standard, 0)
+        return unbounded
 
     @cached_property
     def dense(self) -> Array:

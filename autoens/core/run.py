@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from autoens.core.budget import STRICT_FROM_SECONDS, Budget
 from autoens.core.model import storable
+from autoens.core.wording import whom
 
 type Status = Literal["finished", "pruned", "failed", "unfinished"]
 
@@ -89,6 +90,18 @@ class Outcome:
     traceback: str = field(default="", metadata={"stored": False})
 
 
+@storable("harder-score")
+@dataclass(frozen=True)
+class HarderScore:
+    """The score for a population that the model predicts worse than it does rows like its training rows."""
+
+    population: str  # such as "new patient_id"
+    usual: str  # whom the ordinary score is for, in contrast
+    score: float
+    interval: tuple[float, float]
+    remedy: str  # how to train for that population
+
+
 @storable("summary")
 @dataclass(frozen=True)
 class Summary:
@@ -114,6 +127,24 @@ class Summary:
     weighted: bool = False  # whether the rows have weights
     sampled_rows: int | None = None  # how many of the held-out rows the score and charts are of, if not all
     positive: str | None = None  # the name of the class that the metric is about, if it is about one
+    harder: tuple[HarderScore, ...] = ()
+
+    @property
+    def scores(self) -> dict[str, tuple[float, float, float]]:
+        """Each score with its interval, by whom it is for."""
+        harder = {one.population: (one.score, *one.interval) for one in self.harder}
+        return {"like training": (self.score, *self.interval), **harder}
+
+    @property
+    def usual(self) -> str:
+        """Whom `score` is for, where there is a harder case."""
+        return self.harder[0].usual if len(self.harder) == 1 else "rows like the training rows"
+
+    @property
+    def coverage_warnings(self) -> list[str]:
+        """Whom intervals and sets cover, if that needs saying."""
+        others = " or ".join(whom(one.population) for one in self.harder)
+        return [f"Intervals and sets cover {self.usual}, and will miss more often for {others}."] * bool(others)
 
     @property
     def best_single(self) -> Outcome | None:

@@ -29,6 +29,7 @@ SHARD_EFFORT_SHARE = 0.85
 
 LABELLING_SHARE, LONGEST_LABELLING = 0.2, 120  # of the time left, and in seconds, for a teacher's predictions
 STUDENT_SHARE = 0.75
+CHECK_SHARE = 0.6  # of the time left, since short fits overrun most
 
 LOADING_SECONDS = 15  # of a learner's first fit, which imports or compiles its libraries
 HUNG_FACTOR, HUNG_SECONDS = 1.5, 1  # past its allowance
@@ -134,6 +135,10 @@ class Schedule:
         seconds = self.left - min(reserve, LARGEST_SHARD_RESERVE * self.left)
         allowance = max(seconds / math.ceil(count / slots), LEAST_ALLOWANCE)
         return Allotment(SHARD_EFFORT_SHARE * allowance, allowance)
+
+    def for_checks(self, fits: int, slots: int) -> float:
+        """Give the seconds of each fit that measures a harder case."""
+        return CHECK_SHARE * max(self.left, 0) * min(slots / fits, 1)
 
     def for_labelling(self, slots: int) -> float:
         """Give the core seconds in which a teacher labels rows for its students."""

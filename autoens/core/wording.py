@@ -28,3 +28,8 @@ def counted(count: int, noun: str) -> str:
 def scored(metric: str, positive: object | None) -> str:
     """A metric's name, with the class that it is about."""
     return metric if positive is None else f"{metric} of {positive}"
+
+
+def whom(population: str) -> str:
+    """The name of a score's population, as it can follow "for"."""
+    return f"rows {population}" if population.startswith(("like ", "unlike ")) else population

@@ -57,6 +57,9 @@ class _AutoEns(EnsembleEstimator):
     ----------
     cv_score_ : float
         The expected score on new rows, by the metric. NaN if the recipe holds no rows out.
+    cv_scores_ : DataFrame
+        `score`, `low` and `high`, by whom they are for: "like training", which is `cv_score_`, then any of "new
+        <column>", "later <column>" and "unlike any training row" that is clearly worse. `fit` warns of those.
     cv_interval_ : (float, float)
         Its 95% interval.
     importances_ : DataFrame

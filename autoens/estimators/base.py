@@ -29,7 +29,7 @@ from autoens.scoring.choose import scorers_label
 from autoens.table.prepare import prepare
 
 FORWARDED = (
-    *("leaderboard_", "weights_", "cv_score_", "cv_interval_"),
+    *("leaderboard_", "weights_", "cv_score_", "cv_interval_", "cv_scores_"),
     *("importances_", "diversity_", "families_", "notes_", "pos_label_"),
 )
 OF_FORESTS = ("oob_score_", "feature_importances_")

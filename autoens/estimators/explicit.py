@@ -48,7 +48,7 @@ class Explicit(EnsembleEstimator):
 
     def _settings_for(self, learners: Any, tables: dict[str, Any], **more: Any) -> Settings:
         usual = load_recipe(self._recipe).learners if learners is None else ["replaced below"]
-        recipe = validated(Recipe, {"learners": usual, **tables})
+        recipe = validated(Recipe, {"learners": usual, **tables, "plan": tables["plan"] | {"keep_wild": True}})
         common: dict[str, Any] = {"jobs": self.n_jobs, "seed": seed_of(self.random_state), "tracking": self.tracking}
         return Settings(recipe, self._recipe, self._task, assess=False, **common, **more).with_learners(learners)
 

@@ -22,12 +22,15 @@ class Linear:
     link : str or OwnLink
         From scores to predictions; see `linked`.
     word_weights : ndarray of shape (columns of `rows.words`, n_scores), optional
+    bounded : bool, default=True
+        Whether it reads `rows.dense`, where numbers level off far from their centre, or else `rows.unbounded`.
     """
 
     weights: Array
     bias: Array
     link: Link
     word_weights: Array | None = None
+    bounded: bool = True
 
     @property
     def cost(self) -> float:
@@ -36,7 +39,8 @@ class Linear:
 
     def predict(self, rows: Rows) -> Array:
         """Predict rows x width; see `Model.predict`."""
-        scores = np.einsum("rc,cs->rs", rows.dense, self.weights, dtype=np.float64) + self.bias
+        inputs = rows.dense if self.bounded else rows.unbounded
+        scores = np.einsum("rc,cs->rs", inputs, self.weights, dtype=np.float64) + self.bias
         if self.word_weights is not None:
             scores += rows.words @ self.word_weights
         return linked(scores, self.link)

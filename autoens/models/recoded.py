@@ -55,8 +55,3 @@ class Recoded:
 
     def predict(self, rows: Rows) -> Array:
         return self.model.predict(self.level_codes.apply(rows))
-
-
-def without_codes(model: Model) -> Model:
-    """Give the learner's own model."""
-    return model.model if isinstance(model, Recoded) else model

@@ -100,8 +100,9 @@ class Binary(Classification):
         return tuple(METRICS[name] for name in SHOWN_METRICS)
 
     def too_little_evidence(self, task: Task) -> str:
-        rarer = np.bincount(task.y, minlength=2).min()
-        return f"The rarer class has only {rarer} of the held-out rows" if rarer < FEWEST_OF_A_CLASS else ""
+        rarer = min(len(np.unique(task.units[task.y == label])) for label in range(2))
+        what = "rows" if task.groups is None else "groups"
+        return f"The rarer class has only {rarer} of the held-out {what}" if rarer < FEWEST_OF_A_CLASS else ""
 
     def metric_inputs(self, of_positive: bool) -> list[Callable[[Array], Array]]:
         return [lambda predictions: predictions[:, self.positive if of_positive else 1], self.answers]

@@ -31,6 +31,7 @@ class Regression(Objective):
     """
 
     kind = "regression"
+    allows_trend = True
     giveaway_test = BY_RANK_R2
 
     def scaling(self, task: Task) -> Scaling:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from autoens.core.errors import AutoEnsError
 from autoens.parts.planning import InParts
-from autoens.parts.source import TARGET, WEIGHT, computed_together, of_lazy_frame
+from autoens.parts.source import GROUP, TARGET, TIME, WEIGHT, computed_together, of_lazy_frame
 from autoens.pipeline.settings import Settings
 from autoens.pipeline.sources import InMemory, Source
 from autoens.table.prepare import Prepared, prepare
@@ -25,10 +25,7 @@ def suits(settings: Settings) -> bool:
 
 def refuse(options: dict[str, Any]) -> None:
     if given := [name for name, value in options.items() if value is not None]:
-        raise AutoEnsError(
-            f"{given[0]} cannot be used on a table in parts, whose rows are held out at random; "
-            "give the table as one file or frame"
-        )
+        raise AutoEnsError(f"{given[0]} cannot be used on a table in parts; give the table as one file or frame")
 
 
 def lazy_source(X: Any, y: Any, weight: Any, settings: Settings, given: dict[str, Any]) -> Source:
@@ -37,10 +34,11 @@ def lazy_source(X: Any, y: Any, weight: Any, settings: Settings, given: dict[str
         whole = computed_together(X, given | {"y": y, "weight": weight})
         return InMemory(lambda source: prepare(source=source, **whole))
     splitter = None if isinstance(settings.cv, Integral) else settings.cv
-    refuse({"groups": given["groups"], "time": given["time"], "a splitter as cv": splitter})
+    refuse({"a splitter as cv": splitter})
 
     def prepare_sample(sample: pd.DataFrame, source: bool) -> Prepared:
-        features = sample.drop(columns=[TARGET, WEIGHT], errors="ignore")
-        return prepare(features, sample[TARGET].rename(y.name), weight=sample.get(WEIGHT), source=source, **given)
+        features = sample.drop(columns=[TARGET, WEIGHT, GROUP, TIME], errors="ignore")
+        own = {"weight": sample.get(WEIGHT), "groups": sample.get(GROUP), "time": sample.get(TIME)}
+        return prepare(features, sample[TARGET].rename(y.name), source=source, **given | own)
 
-    return InParts(of_lazy_frame(X, y, weight), prepare_sample)
+    return InParts(of_lazy_frame(X, y, weight, given["groups"], given["time"]), prepare_sample)

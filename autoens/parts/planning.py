@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from autoens.core.errors import AutoEnsError
+from autoens.core.task import Task
 from autoens.core.wording import quoted
+from autoens.dependence.copies import copies
 from autoens.engine.workers import Workers
+from autoens.parts.holdout import Rules, by_copies, by_roles
 from autoens.parts.plan import Encoding, ShardPlan
 from autoens.parts.shards import deal, shards_needed
 from autoens.parts.source import PartedTable
@@ -56,26 +59,34 @@ def _load(table: PartedTable, prepare: Prepare, settings: Settings, workers: Wor
     sampled = _share_for(SAMPLE_CELLS / table.width, census)
     held = min(spec.holdout or HELD_SHARE, sampled, MOST_HELD / census.total)
 
+    n_shards, n_candidates = _count_shards(settings.recipe, census.total * table.width)
+    specimen = sample(table, Draw(seed, max(held, 1 - sampled), 1), workers, Rules())
+    first_look = prepare(_with_every_label(specimen, table, census), source)
+    held = min(held, _share_for(LEVEL_ONE_CELLS / n_candidates / first_look.task.width, census))
+    has_roles = table.group is not None or table.time is not None
+    # Groups and periods are lumpy, so the whole share of them is set aside, and the hold-out is a sample of that.
+    aside = spec.holdout or HELD_SHARE
+    rules = by_roles(table, specimen, aside, seed) if has_roles else by_copies(first_look, held, seed)
     # Categories come from other rows than the hold-out's, so that it meets as many unknown ones as new rows will.
-    specimen = sample(table, Draw(seed, max(held, 1 - sampled), 1), workers)
+    specimen = rules.learned(specimen)
     prepared = with_objective(prepare(_with_every_label(specimen, table, census), source), settings)
     encoding = Encoding(table, prepared.schema, prepared.target, source)
-
-    n_shards, n_candidates = _count_shards(settings.recipe, census.total * table.width)
-    held = min(held, _share_for(LEVEL_ONE_CELLS / n_candidates / prepared.task.width, census))
-    holdout = encoding.task(sample(table, Draw(seed, 0, held), workers))
-
+    held_draw = Draw(seed, 0, held / aside if has_roles else 1 if rules.rules else held)
+    holdout = _holdout(encoding, sample(table, held_draw, workers, rules))
     ledger = _account(encoding, specimen, census, workers)
-    shards = deal(census.counts(by_label=bool(holdout.n_classes)), n_shards, Draw(seed, held, 1))
+    shards = deal(census.counts(by_label=bool(holdout.n_classes)), n_shards, Draw(seed, 0 if rules.rules else held, 1))
+    which = "of the latest " * (table.time is not None) + "rows" + " of whole groups" * (table.group is not None)
     plan = ShardPlan(
         task=holdout,
         first=[Split(train=np.empty(0, np.int64), valid=np.arange(len(holdout)))],
-        description=f"a hold-out of {len(holdout):,} rows beside {n_shards} shards",
+        description=f"a hold-out of {len(holdout):,} {which} beside {n_shards} shards",
         refit=False,
         subsets=np.full(len(holdout), -1),
         encoding=encoding,
         shards=shards,
         subsamples=[shard.subsample(spec.subsample) for shard in shards] if spec.subsample else [],
+        rules=rules,
+        is_given=table.time is not None,
         total_rows=ledger.rows_used,
     )
     check_plan(plan, settings)
@@ -84,6 +95,15 @@ def _load(table: PartedTable, prepare: Prepare, settings: Settings, workers: Wor
     ledger.guesses = [*table.guesses, *prepared.ledger.guesses]
     prepared = replace(prepared, task=holdout, ledger=ledger, kept=None, rows_elsewhere=ledger.rows_used - len(holdout))
     return prepared, plan
+
+
+def _holdout(encoding: Encoding, frame: pd.DataFrame) -> Task:
+    """Copies within the hold-out are one group, so that they do not count as more evidence."""
+    task = encoding.task(frame)
+    if len(task) < 2:
+        raise AutoEnsError("the parts have too few groups, periods or distinct rows to hold some out")
+    groups = copies(task)
+    return task if groups is None else replace(task, groups=groups)
 
 
 def _account(encoding: Encoding, specimen: pd.DataFrame, census: Census, workers: Workers) -> Ledger:

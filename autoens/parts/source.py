@@ -18,7 +18,7 @@ from autoens.table.reading.read import as_frame
 from autoens.table.target import choose_target
 
 type Choice = Callable[[int], Array]  # given a batch's count of rows, the positions to keep
-TARGET, WEIGHT = "<target>", "<weight>"
+TARGET, WEIGHT, GROUP, TIME = "<target>", "<weight>", "<group>", "<time>"
 
 
 class Part(Protocol):
@@ -34,6 +34,8 @@ class PartedTable:
     weight: Name | None = None
     declared: Declared = field(default_factory=Declared)
     guesses: Sequence[str] = ()  # about the folder
+    group: Name | None = None
+    time: Name | None = None
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,16 @@ class _File:
                 yield as_frame(table.take(choose(len(table))))
 
 
-def of_folder(folder: Path, target: str | None, weight: str | None) -> PartedTable:
+def of_folder(folder: Path, target: str | None, weight: str | None, group: str | None, time: str | None) -> PartedTable:
     """Only the files' footers are read here."""
     with blaming(folder):
         parts = parquet_parts(folder.resolve(), ledger := Ledger())
     names, declared = tuple(parts[0].schema.names), Declared(index=parts[0].index, keys=list(parts[0].keys))
-    target, weight = names[choose_target(names, target, declared)], weight and names[position_of(weight, names)]
-    return PartedTable([_File(part) for part in parts], len(names), target, weight, declared, ledger.guesses)
+    target = names[choose_target(names, target, declared)]
+    weight, group, time = (name and names[position_of(name, names)] for name in (weight, group, time))
+    return PartedTable(
+        [_File(part) for part in parts], len(names), target, weight, declared, ledger.guesses, group, time
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,12 +107,17 @@ def computed_together(X: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     return {name: value.compute() if is_lazy(value) else value for name, value in whole.items()}
 
 
-def of_lazy_frame(X: Any, y: Any, weight: Any) -> PartedTable:
-    """Its rows carry the target and the weights in the columns TARGET and WEIGHT."""
-    vectors = {TARGET: y} | ({} if weight is None else {WEIGHT: weight})
+def of_lazy_frame(X: Any, y: Any, weight: Any, groups: Any, time: Any) -> PartedTable:
+    """Its rows carry the other arguments in the columns TARGET, WEIGHT, GROUP and TIME."""
+    vectors = {TARGET: y} | {
+        name: one for name, one in ((WEIGHT, weight), (GROUP, groups), (TIME, time)) if one is not None
+    }
     if not all(_pairs_with(X, vector) for vector in vectors.values()):
-        raise AutoEnsError("with a Dask frame, y and sample_weight must be Dask series with the same partitions")
+        raise AutoEnsError(
+            "with a Dask frame, y, sample_weight, groups and time must be Dask series with the same partitions"
+        )
     frame = _paired(X, vectors)
     shuffled = any("Shuffle" in type(step).__name__ for step in frame.optimize(fuse=False).expr.walk())
     parts = [_Partition(frame.get_partition(at), shuffled) for at in range(frame.npartitions)]
-    return PartedTable(parts, len(X.columns), TARGET, None if weight is None else WEIGHT)
+    weight, group, time = (name if name in vectors else None for name in (WEIGHT, GROUP, TIME))
+    return PartedTable(parts, len(X.columns), TARGET, weight, group=group, time=time)

@@ -11,6 +11,7 @@ import pandas as pd
 from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 from autoens.engine.workers import Workers
+from autoens.parts.holdout import Rules
 from autoens.parts.source import PartedTable
 from autoens.table.limits import MAX_CLASSES
 
@@ -68,8 +69,9 @@ def _count(table: PartedTable, part: int) -> tuple[int, int, Counter[Any]]:
     return rows, unlabelled, labels
 
 
-def sample(table: PartedTable, draw: Draw, workers: Workers) -> pd.DataFrame:
-    pieces = on_workers(workers, _gather, [(draw, part) for part in range(len(table.parts))])
+def sample(table: PartedTable, draw: Draw, workers: Workers, rules: Rules) -> pd.DataFrame:
+    """Gather the rows of a draw that the rules hold out; with no rules, all its rows."""
+    pieces = on_workers(workers, _gather, [(draw, rules, part) for part in range(len(table.parts))])
     return stacked(frame for piece in pieces for frame in piece)
 
 
@@ -79,9 +81,9 @@ def stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
     raise AutoEnsError("the parts have too few rows for this plan")
 
 
-def _gather(table: PartedTable, order: tuple[Draw, int]) -> list[pd.DataFrame]:
-    draw, part = order
-    return list(draw.frames(table, part))
+def _gather(table: PartedTable, request: tuple[Draw, Rules, int]) -> list[pd.DataFrame]:
+    draw, rules, part = request
+    return [rules.held(frame) for frame in draw.frames(table, part)]
 
 
 def on_workers[Result](

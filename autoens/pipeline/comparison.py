@@ -27,6 +27,7 @@ from autoens.predictor import Predictor
 from autoens.recipe import PlanSpec
 from autoens.scoring.choose import resolve_metric
 from autoens.table.prepare import Prepared
+from autoens.table.wild import without_wild_targets
 
 OUTER_FOLDS = 5
 
@@ -170,6 +171,8 @@ def compare_recipes(
     announce: Callable[[str], object] = id,
 ) -> Comparison:
     """`announce` hears each recipe's name as it starts. All recipes are checked before any is fitted."""
+    if not any(own.recipe.plan.keep_wild for own in recipes.values()):
+        prepared = without_wild_targets(prepared)
     task = with_copies_together(prepared, cv)
     judge = resolve_metric(metric, task)
     outer = choose_plan(task, PlanSpec(folds=OUTER_FOLDS), among(cv, prepared.kept), np.inf, seed)

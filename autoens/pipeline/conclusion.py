@@ -18,7 +18,7 @@ from autoens.core.ensemble import Ensemble, Member
 from autoens.core.errors import AutoEnsError, one_line
 from autoens.core.insights import Columns, Insights
 from autoens.core.rows import Array
-from autoens.core.run import Outcome
+from autoens.core.run import HarderScore, Outcome
 from autoens.core.task import some_of
 from autoens.core.waiting import run_within
 from autoens.engine.local import one_thread
@@ -48,6 +48,7 @@ class Conclusion:
     class_factors: Array | None = None
     score: float = math.nan
     interval: tuple[float, float] = (math.nan, math.nan)
+    harder: tuple[HarderScore, ...] = ()
     assessed_rows: int = 0
     conformal: Conformal | None = None
     insights: Insights = field(default_factory=Insights)

@@ -25,6 +25,7 @@ from autoens.pipeline.trials import run_trials
 from autoens.pipeline.workers import open_workers
 from autoens.plans.plan import Plan
 from autoens.plans.splits import Split
+from autoens.plans.validation import stacked_rows
 
 FEWEST_ROWS, MOST_ROWS = 6_000, 60_000
 ROWS_PER_REAL_ROW = 4
@@ -63,12 +64,7 @@ def _student_plan(first: Task, second: Task, rng: np.random.Generator) -> Plan:
     def both(part: Any) -> Array:
         return np.concatenate([part(first), part(second)])
 
-    words = first.rows.words
-    if words is not None:
-        from scipy import sparse
-
-        words = sparse.vstack([words, second.rows.words], "csr")
-    rows = Rows(both(lambda task: task.rows.values), first.rows.layout, words)
+    rows = replace(stacked_rows(first.rows, second.rows), source=None)
     y, weight, groups = (both(attrgetter(name)) for name in ("y", "weight", "groups"))
     task = replace(first, rows=rows, y=y, weight=weight, groups=groups)
     checked = (rng.random(task.units.max() + 1) < CHECKED_SHARE)[task.units]
@@ -114,7 +110,7 @@ def _best_student(
     effort = schedule.for_students(plan.n_fits * len(recipe.distil.learners), workers.slots)
     specs = [spec.model_copy(update={"effort": spec.effort or effort}) for spec in recipe.distil.learners]
     recipe = recipe.model_copy(update={"learners": specs, "search": None, "distil": None})
-    own = replace(setup, plan=plan, settings=replace(setup.settings, recipe=recipe))
+    own = replace(setup, plan=plan, settings=replace(setup.settings, recipe=recipe), suspects=())
     try:
         trials = run_trials(own, workers, interrupted=interrupted)
     except AutoEnsError, KeyboardInterrupt:  # the teacher must not be lost

@@ -18,9 +18,16 @@ from functools import cache
 from importlib import import_module
 
 from autoens.core.budget import Budget
+from autoens.core.model import Model
 from autoens.core.run import Run, Summary
+from autoens.dependence.find import find_suspects
+from autoens.dependence.leaks import giveaways
+from autoens.dependence.suspect import Suspect
 from autoens.engine.trial import Trial
-from autoens.models.recoded import without_codes
+from autoens.models.linear import Exponentiated
+from autoens.models.recoded import Recoded
+from autoens.models.trend import Trended
+from autoens.pipeline.checks import check_suspects, with_checks
 from autoens.pipeline.conclusion import Conclusion, conclude
 from autoens.pipeline.distil import distil
 from autoens.pipeline.interrupts import noting_interrupts
@@ -31,10 +38,10 @@ from autoens.pipeline.sources import Source
 from autoens.pipeline.summary import lateness, summarise
 from autoens.pipeline.trials import open_journal, run_trials
 from autoens.pipeline.workers import open_workers
+from autoens.plans.plan import Plan
 from autoens.predictor import Predictor
 from autoens.scoring.choose import resolve_metric
 from autoens.store.journal import Journal
-from autoens.table.leaks import giveaways
 from autoens.table.prepare import Prepared
 
 
@@ -57,31 +64,33 @@ def fit(source: Source, settings: Settings, announce: Callable[[Prepared], objec
         workers = stack.enter_context(open_workers(settings))  # they start up while the table is read
         table, plan = source.load(settings, workers)
         metric = resolve_metric(settings.metric or settings.recipe.metric, plan.task)
-        setup = Setup(plan, metric, settings, Budget(run.budget, run.started))
+        setup = Setup(plan, metric, settings, Budget(run.budget, run.started), _suspects(table, plan, settings))
         journal = open_journal(setup)
         announce(table)
 
         stack.enter_context(noting_interrupts(run))
         listeners = stack.enter_context(Listeners(run, settings.listeners))
-        suspicions = []
+        leaks = []
         if settings.assess:
             _warm_up()
-            suspicions = giveaways(table)
+            leaks = giveaways(table, plan.task, setup.suspects)
 
         trials = run_trials(setup, workers, journal, listeners.fit_finished, lambda: run.interrupted)
-        workers.close()
         if not trials.usable:
             raise KeyboardInterrupt
+        checks = check_suspects(setup, trials, workers, lambda: run.interrupted)
+        workers.close()
 
         conclusion = conclude(setup, trials, table.schema)
         if settings.recipe.distil and not run.interrupted:
             conclusion = distil(setup, conclusion, lambda: run.interrupted)
+        conclusion = with_checks(conclusion, checks)
 
         warnings = [*conclusion.warnings, *lateness(setup.budget, trials.late)]
-        notes = [*table.ledger.notes(), *suspicions, *conclusion.notes, *warnings]
-        summary = summarise(run, setup, trials, conclusion, notes)
+        notes = [*table.ledger.notes(), *leaks, *conclusion.notes, *warnings]
+        summary = summarise(run, table, setup, trials, conclusion, notes)
         listeners.predictor = predictor = _predictor(table, setup, conclusion, summary)
-    return Result(predictor, run, setup, conclusion, journal, [*table.ledger.warnings(), *suspicions, *warnings])
+    return Result(predictor, run, setup, conclusion, journal, [*table.ledger.warnings(), *leaks, *warnings])
 
 
 def _new_run(settings: Settings) -> Run:
@@ -90,6 +99,13 @@ def _new_run(settings: Settings) -> Run:
     name = f"{settings.data_name} {settings.recipe_name}" + (f" {settings.budget:g}s" if settings.budget else "")
     recipe = settings.recipe.to_toml()
     return Run(name, settings.recipe_name, recipe, settings.budget, settings.seed, settings.tracking, started)
+
+
+def _suspects(table: Prepared, plan: Plan, settings: Settings) -> list[Suspect]:
+    """The caller's own splits say what a new row is, so with those nothing is suspected."""
+    if not (settings.assess and plan.n_folds) or plan.is_given:
+        return []
+    return find_suspects(plan.task, table.schema, groups_were_given=table.task.groups is not None)
 
 
 @cache
@@ -114,5 +130,10 @@ def _predictor(table: Prepared, setup: Setup, conclusion: Conclusion, summary: S
 
 def _reads_source(member: Trial, setup: Setup) -> bool:
     """An estimator that refused the caller's own table has no more use for it."""
-    took_it = any(getattr(without_codes(model), "inputs", "source") == "source" for model in member.models)
+    took_it = any(getattr(unwrapped(model), "inputs", "source") == "source" for model in member.models)
     return took_it and setup.learners[member.candidate.learner].wants_source
+
+
+def unwrapped(model: Model) -> Model:
+    """Give the learner's own model, without what the engine has put around it."""
+    return unwrapped(model.model) if isinstance(model, Recoded | Exponentiated | Trended) else model

@@ -7,7 +7,7 @@ from typing import Any
 from autoens.core.metric import Metric
 from autoens.engine.trial import Trial
 from autoens.pipeline.settings import Settings
-from autoens.recipe import CombinerSpec, LearnerSpec, PlanSpec
+from autoens.recipe import RETRAINS, CombinerSpec, LearnerSpec, PlanSpec
 
 
 def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Trial]) -> str:
@@ -18,10 +18,11 @@ def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Trial]) 
     }
     replay_options = settings.combiner().replay_options
     if recipe.search is not None or (settings.budget and plan.subsets is None and replay_options is not None):
-        split = {"folds": plan.n_folds} if plan.holdout is None else {"holdout": plan.holdout}
+        split = {"folds": max(plan.n_folds, 2)} if plan.holdout is None else {"holdout": plan.holdout}
         options = recipe.combiner.options | dict(replay_options or {})
         changes |= {
-            "description": f"The final ensemble of the run '{settings.data_name} {settings.recipe_name}'",
+            "format": 2,
+            "description": f"{RETRAINS} '{settings.data_name} {settings.recipe_name}'",
             "budget": math.inf,
             "learners": [_pinned(member) for member in members],
             "plan": PlanSpec.model_validate(recipe.plan.model_dump(exclude_unset=True) | split | {"refit": plan.refit}),

@@ -15,7 +15,7 @@ from autoens.core.learner import Learner, supports
 from autoens.core.machine import usable_cores
 from autoens.core.objective import Objective
 from autoens.core.rows import Array
-from autoens.engine.fit import LOG_TARGET
+from autoens.engine.transforms import COMMON_PARAMS
 from autoens.recipe import LearnerSpec, Recipe, validated
 from autoens.registry import registry
 
@@ -101,7 +101,7 @@ class Settings:
         for spec, learner in pairs:
             known = [*learner.defaults, *learner.other_params]
             if strange := [
-                name for name in (*spec.params, *(spec.exact or ())) if known and name not in (*known, LOG_TARGET)
+                name for name in (*spec.params, *(spec.exact or ())) if known and name not in (*known, *COMMON_PARAMS)
             ]:
                 raise unknown(f"{learner.name} parameter", strange[0], known)
         if objective:

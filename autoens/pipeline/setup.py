@@ -1,5 +1,6 @@
 """All that is settled before the first fit, and that every later step reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from autoens.core.budget import Budget
 from autoens.core.learner import Learner
 from autoens.core.metric import Metric
 from autoens.core.schedule import Schedule
+from autoens.dependence.suspect import Suspect
 from autoens.engine.fit import Candidate
 from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.settings import Settings
@@ -22,6 +24,7 @@ class Setup:
     metric: Metric
     settings: Settings
     budget: Budget
+    suspects: Sequence[Suspect] = ()
 
     @cached_property
     def entries(self) -> list[tuple[LearnerSpec, Learner]]:
@@ -38,6 +41,12 @@ class Setup:
         """What a recipe with no search fits."""
         return candidates_of(self.entries, self.plan, self.settings)
 
-    def schedule(self) -> Schedule:
-        """Schedule the trials."""
-        return self.budget.for_trials(self.plan.held_out_cells, self.settings.recipe.distil is not None)
+    @property
+    def has_checks(self) -> bool:
+        """Whether there are suspects that can be measured. A subset's model cannot be fitted to other rows."""
+        return bool(self.suspects) and self.plan.subsets is None
+
+    def schedule(self, with_checks: bool = False) -> Schedule:
+        """Schedule the trials alone, or `with_checks` of the suspects after them."""
+        distils = self.settings.recipe.distil is not None
+        return self.budget.for_trials(self.plan.held_out_cells, distils, self.has_checks and not with_checks)

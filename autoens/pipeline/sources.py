@@ -8,16 +8,16 @@ from typing import Protocol
 
 from autoens.core.errors import AutoEnsError
 from autoens.core.task import Task
+from autoens.dependence.copies import copies
 from autoens.engine.workers import Workers
-from autoens.pipeline.planning import sound_plan
+from autoens.pipeline.planning import check_plan, sound_plan
 from autoens.pipeline.settings import Settings
 from autoens.plans.plan import Plan
+from autoens.plans.validation import with_validation_rows
 from autoens.registry import registry
 from autoens.scoring.choose import implied_objective
-from autoens.table.leaks import copies
 from autoens.table.prepare import Prepared
-
-FEWEST_DISTINCT_ROWS = 20
+from autoens.table.wild import without_wild_targets
 
 
 class Source(Protocol):
@@ -32,13 +32,20 @@ class InMemory:
     """A table that one process holds whole."""
 
     prepare: Callable[[bool], Prepared]  # told whether any learner wants the caller's own values
+    validation: Callable[[Prepared, bool], Task] | None = None  # reads the user's own rows to validate on
 
     def load(self, settings: Settings, workers: Workers) -> tuple[Prepared, Plan]:
         """See `Source.load`."""
         table = with_objective(self.prepare(settings.wants_source), settings)
+        if not settings.recipe.plan.keep_wild:
+            table = without_wild_targets(table)
+        if self.validation:
+            plan = with_validation_rows(table.task, self.validation(table, settings.wants_source), settings.seed)
+            check_plan(plan, settings)
+            return table, plan
         task = with_copies_together(table, settings.cv)
         if task is not table.task:
-            note = "Some rows are copies of others. Copies share a fold, so that they do not flatter the score."
+            note = "Some rows are copies of others. Copies share a fold, so the score is for rows that are new."
             table = replace(table, ledger=replace(table.ledger, remarks=[*table.ledger.remarks, note]))
         return table, sound_plan(task, table, settings, (settings.budget or math.inf) * workers.slots)
 
@@ -63,5 +70,5 @@ def with_copies_together(table: Prepared, cv: object) -> Task:
     """Group each row with its copies, unless a time order or the caller's splits already say what a new row is."""
     task = table.task
     own_folds = task.time is None and (cv is None or isinstance(cv, Integral))
-    twins = copies(task) if own_folds else None
-    return task if twins is None or twins.max() < FEWEST_DISTINCT_ROWS else replace(task, groups=twins)
+    groups = copies(task) if own_folds else None
+    return task if groups is None else replace(task, groups=groups)

@@ -16,6 +16,7 @@ from autoens.pipeline.conclusion import Conclusion
 from autoens.pipeline.replay import replay_recipe
 from autoens.pipeline.setup import Setup
 from autoens.pipeline.trials import Trials
+from autoens.table.prepare import Prepared
 
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "numba", "optuna")  # learners name their own
 
@@ -52,7 +53,7 @@ def _notes_on_settings(setup: Setup, found: Conclusion) -> Iterator[str]:
         yield f"The metric {metric.name} was taken to judge {judged}, with {better} being better."
 
 
-def summarise(run: Run, setup: Setup, trials: Trials, found: Conclusion, notes: list[str]) -> Summary:
+def summarise(run: Run, table: Prepared, setup: Setup, trials: Trials, found: Conclusion, notes: list[str]) -> Summary:
     """Make the record that the saved model keeps."""
     plan, metric, weights = setup.plan, setup.metric, found.blend.weights
     shares = weights[weights != 0] / np.abs(weights).sum()
@@ -60,7 +61,7 @@ def summarise(run: Run, setup: Setup, trials: Trials, found: Conclusion, notes: 
     return Summary(
         name=run.name,
         task=plan.task.objective.kind,
-        rows=plan.n_rows,
+        rows=table.n_rows,
         fingerprint=plan.task.fingerprint,
         metric=metric.name,
         higher_is_better=metric.higher_is_better,
@@ -76,6 +77,7 @@ def summarise(run: Run, setup: Setup, trials: Trials, found: Conclusion, notes: 
         notes=(*notes, *_notes_on_settings(setup, found)),
         interrupted=run.interrupted,
         positive=metric.class_named(plan.task),
+        harder=found.harder,
         weighted=plan.task.weight is not None,
         sampled_rows=found.assessed_rows if 0 < found.assessed_rows < len(plan.predicted) else None,
     )

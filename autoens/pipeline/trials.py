@@ -12,7 +12,8 @@ from autoens.core.errors import AutoEnsError
 from autoens.core.learner import Deferred
 from autoens.core.run import Outcome
 from autoens.engine.engine import Engine, FitEnded, Proposer, TrialEnded, TrialReleased
-from autoens.engine.fit import LOG_TARGET, Shared
+from autoens.engine.fit import Shared
+from autoens.engine.transforms import LOG_TARGET
 from autoens.engine.trial import Trial
 from autoens.engine.workers import Workers
 from autoens.pipeline.setup import Setup

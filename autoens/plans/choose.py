@@ -58,7 +58,7 @@ def _validation(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: 
     refit = bool(spec.refit) or task.time is not None
     if cv is not None and not isinstance(cv, int | np.integer):
         given = splits.from_splitter(cv, task)
-        return Plan(task, given, f"{len(given)} given splits", refit, seed)
+        return Plan(task, given, f"{len(given)} given splits", refit, seed, is_given=True)
     count, share = spec.folds if cv is None else int(cv), spec.holdout if cv is None else None
     if count == 0 and cv is None:
         return Plan(task, [], "none", True, seed)

@@ -16,6 +16,8 @@ from autoens.plans.splits import Split
 if TYPE_CHECKING:
     from autoens.models.trees import Trees
 
+TIME_SAMPLE, FEWEST_RISES = 2000, 4
+
 
 @dataclass(frozen=True, eq=False)
 class Plan:
@@ -41,6 +43,8 @@ class Plan:
         Whether each row is also in its subset's subsample, for SAVGM.
     partition : Trees, optional
         The tree whose leaves gave the subsets.
+    is_given : bool, default=False
+        Whether the user said which rows are validated on, and so what a new row is.
     """
 
     reads_shards: ClassVar[bool] = False  # whether the rows to learn from are read from files, and are not in `task`
@@ -55,6 +59,7 @@ class Plan:
     subsets: Array | None = None
     subsample: Array | None = None
     partition: Trees | None = None
+    is_given: bool = False
     _recent: dict[int, list[Split]] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -86,6 +91,11 @@ class Plan:
     def held_out_cells(self) -> int:
         """The size of one candidate's held-out predictions."""
         return len(self.predicted) * self.task.width
+
+    @cached_property
+    def trend_column(self) -> int | None:
+        """The column along which a trend can be carried forward, if there is a time order and the target allows it."""
+        return next(iter(columns_in_time_order(self.task)), None) if self.task.objective.allows_trend else None
 
     @cached_property
     def keeps_single_levels(self) -> Array:
@@ -148,3 +158,18 @@ class Plan:
         if most is not None and most < len(train):
             train = np.sort(train[some_of(len(train), most, seed)])
         return self.task.take(train), None if valid is None else self.task.take(valid)
+
+
+def columns_in_time_order(task: Task) -> list[int]:
+    """Find the numbers that never fall as time goes on, those with the most values first."""
+    if task.time is None:
+        return []
+    rows = some_of(len(task), TIME_SAMPLE)
+    rows = rows[task.time[rows] < task.time.max()]  # a file of validation rows is all one last period
+    if not len(rows):
+        return []
+    numbers, time = task.rows.numbers[rows], task.time[rows]
+    order = np.argsort(time)
+    steps = np.diff(numbers[order], axis=0)[np.diff(time[order]) > 0]
+    rises = np.where((steps >= 0).all(axis=0), (steps > 0).sum(axis=0), 0)
+    return [int(column) for column in np.argsort(-rises, kind="stable") if rises[column] >= FEWEST_RISES]

@@ -1,17 +1,19 @@
 """The opening: what is predicted, how well, how surely, and whether to believe it."""
 
 import math
+from itertools import chain
 
 from autoens.core.run import Summary
-from autoens.core.wording import counted
+from autoens.core.wording import counted, whom
 from autoens.report.blocks import small_print
 from autoens.report.charts import Axis, bar
 from autoens.report.markup import NOTHING, Html, tag
-from autoens.report.wording import ERRORS, figure, merit, metric_meaning, metric_name, named, percent
+from autoens.report.wording import ERRORS, figure, merit, metric_meaning, metric_name, named, percent, short
 from autoens.table.target import Target
 
 GIVEAWAY = " alone gives the target away "
 MOST_WARNINGS = 3
+LONGEST_POPULATION = 80
 
 
 def verdict(summary: Summary, target: Target, compact: bool) -> Html:
@@ -41,6 +43,12 @@ def _judgement(summary: Summary) -> tuple[str, str]:
         return "doubtful", "Do not trust this model yet: a column gives the answer away."
     if not math.isfinite(summary.score):
         return "unknown", "This model has no score, so how well it predicts is not known."
+    if summary.harder:
+        cases = [(summary.usual, summary.score), *((whom(one.population), one.score) for one in summary.harder)]
+        scores = "; ".join(
+            f"{figure(score)} for {short(population, LONGEST_POPULATION)}" for population, score in cases
+        )
+        return "doubtful", f"Its {metric_name(summary)} depends on whom it predicts: {scores}."
     if not math.isfinite(summary.baseline + sum(summary.interval)):
         return "unknown", "There is too little evidence to say whether this model beats guessing."
     if beats_guessing(summary):
@@ -52,7 +60,12 @@ def _judgement(summary: Summary) -> tuple[str, str]:
 
 def _warnings(summary: Summary) -> list[str]:
     interruption = ["The run was interrupted, so this is the best model found until then."]
-    return _giveaways(summary)[:MOST_WARNINGS] + (interruption if summary.interrupted else [])
+    harder = [
+        f"For {whom(one.population)}, expect {figure(one.score)}, and with 95% confidence between "
+        f"{figure(one.interval[0])} and {figure(one.interval[1])}. To train for that case, {one.remedy}."
+        for one in summary.harder
+    ]
+    return _giveaways(summary)[:MOST_WARNINGS] + harder + (interruption if summary.interrupted else [])
 
 
 def _purpose(summary: Summary, target: Target) -> str:
@@ -67,7 +80,8 @@ def _expectation(summary: Summary) -> str:
     sureness = (
         f", and with 95% confidence between {figure(low)} and {figure(high)}" if math.isfinite(low + high) else ""
     )
-    return f"On new rows like these, expect its {metric_name(summary)} to be about {figure(summary.score)}{sureness}."
+    population = f"For {summary.usual}" if summary.harder else "On new rows like these"
+    return f"{population}, expect its {metric_name(summary)} to be about {figure(summary.score)}{sureness}."
 
 
 def _against_guessing(summary: Summary) -> str:
@@ -99,9 +113,15 @@ def _comparison(summary: Summary) -> Html:
     best = summary.best_single
     origin, score, low, high = (merit(summary, one) for one in (summary.baseline, summary.score, *summary.interval))
     single = math.nan if best is None else best.score
-    axis = Axis("", [origin, score, low, high, merit(summary, single)], margin=0.01)
+    harder = [[merit(summary, value) for value in (one.score, *one.interval)] for one in summary.harder]
+    axis = Axis("", [origin, score, low, high, merit(summary, single), *chain(*harder)], margin=0.01)
+    title = f"For {short(summary.usual)}" if harder else f"This model's {metric_name(summary)}"
     rows = (
-        ("main", f"This model's {metric_name(summary)}", summary.score, bar(axis, origin, score, (low, high))),
+        ("main", title, summary.score, bar(axis, origin, score, (low, high))),
+        *(
+            ("main", f"For {short(whom(one.population))}", one.score, bar(axis, origin, own, (least, most)))
+            for one, (own, least, most) in zip(summary.harder, harder, strict=True)
+        ),
         ("rival", "Best single candidate", single, bar(axis, origin, merit(summary, single), style="faint")),
         ("rival", "Guessing (no skill)", summary.baseline, NOTHING),
     )

@@ -17,7 +17,8 @@ from autoens.core.rows import Array
 from autoens.core.schedule import LEAST_EFFORT, Schedule
 from autoens.core.task import Task
 from autoens.engine.engine import Proposer
-from autoens.engine.fit import LOG_TARGET, Candidate
+from autoens.engine.fit import Candidate
+from autoens.engine.transforms import COMMON_PARAMS, LOG_TARGET, TREND
 from autoens.engine.trial import Trial
 from autoens.plans.choose import seconds_per_row
 from autoens.plans.plan import Plan
@@ -39,7 +40,8 @@ MOST_OVERRUN = 20  # a learner whose quickest fit took this many times the secon
 PRICE_OF_A_TURN = 0.25  # in planned fits; without it the quickest learner would fill the pool with near copies
 FEWEST_ROWS, ROWS_SLACK = 20_000, 3  # a fit gets this many times the rows that a decent booster could afford
 SKEWED_FROM = 1.2
-LEAST_LOG_SHARE = 0.2  # of the trials on a skewed target
+# The least and the greatest share of the trials that have a switch on, and the weight it is credited with at first.
+SWITCH_SHARES = {LOG_TARGET: (0.2, 0.7, 0.5), TREND: (0.1, 0.9, 0.75)}
 
 
 def is_skewed(task: Task) -> bool:
@@ -71,8 +73,8 @@ class Search(Proposer):
     _rivals: dict[Trial, Array] = field(default_factory=dict)  # the row losses that it must come near
 
     def __post_init__(self) -> None:
-        skewed = is_skewed(self.plan.task)
-        self._studies = {name: LearnerStudy(self.learners[name], own, self.seed, skewed) for name, own in self.wanted}
+        switches = (LOG_TARGET,) * is_skewed(self.plan.task) + (TREND,) * (self.plan.trend_column is not None)
+        self._studies = {name: LearnerStudy(self.learners[name], own, self.seed, switches) for name, own in self.wanted}
         self._opening = opening(self.wanted, self.learners, len(self.plan.task), self.spec.portfolio)
         self._blend = InterimBlend(self.plan, self.metric)
         self._usual_trial = self.schedule.usual_trial(self.slots)
@@ -158,8 +160,8 @@ class Search(Proposer):
         name, tuned = f"{learner}-{study.proposed + 1}", params is None
         if params is None:
             params = study.ask(name)
-        elif study.skewed and LOG_TARGET not in params:
-            params = params | {LOG_TARGET: self._wants_logs()}
+        else:
+            params = params | {name: self._wants(name) for name in study.switches if name not in params}
         effort, allowance = self.schedule.for_search(seconds, study.pace)
         affordable = max(int(ROWS_SLACK * effort / seconds_per_row(task)), FEWEST_ROWS) if effort else len(task)
         rows = affordable if affordable < len(task) else None
@@ -175,16 +177,19 @@ class Search(Proposer):
         self._planned[trial] = seconds
         return trial
 
-    def _wants_logs(self) -> bool:
-        """Both scales are tried, the one that earns more weight more often."""
-        tried = [trial.candidate.params.get(LOG_TARGET) for trial in self._proposed]
-        earned = self._blend.shares(LOG_TARGET)[True] if len(self._blend.weights) > FEWEST_TO_STEER else 0.5
-        return bool(tried.count(True) + 0.5 < (LEAST_LOG_SHARE + earned / 2) * (len(tried) + 1))
+    def _wants(self, switch: str) -> bool:
+        """Both sides of a switch are tried, the one that earns more weight more often."""
+        tried, (least, most, first) = (
+            [one.candidate.params.get(switch) for one in self._proposed],
+            SWITCH_SHARES[switch],
+        )
+        earned = self._blend.shares(switch)[True] if len(self._blend.weights) > FEWEST_TO_STEER else first
+        return bool(tried.count(True) + 0.5 < (least + earned * (most - least)) * (len(tried) + 1))
 
     def _admit(self, trial: Trial) -> Trial:
         """Count a trial as proposed. A resumed one also takes its entry out of the portfolio."""
         candidate = trial.candidate
-        own = {key: value for key, value in candidate.params.items() if key != LOG_TARGET}
+        own = {key: value for key, value in candidate.params.items() if key not in COMMON_PARAMS}
         if trial.fits and self.schedule.is_timed and Entry(candidate.learner, own) in self._opening:
             self._opening.remove(Entry(candidate.learner, own))
         study = self._studies[candidate.learner]

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from autoens.core.learner import Learner, Params
-from autoens.engine.fit import LOG_TARGET
 from autoens.engine.trial import Trial
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ class LearnerStudy:
     learner: Learner
     fixed: Params  # by the recipe
     seed: int
-    skewed: bool  # whether a log scale is worth trying for the target
+    switches: tuple[str, ...]  # the transforms of the target that are worth trying
     proposed: int = 0
     finished: int = 0
     failures: int = 0
@@ -72,8 +71,7 @@ class LearnerStudy:
         with warnings.catch_warnings(action="ignore"):
             trial = self._study.ask()
             params = self.learner.space(trial)
-            if self.skewed:
-                params = params | {LOG_TARGET: trial.suggest_categorical(LOG_TARGET, [False, True])}
+            params = params | {name: trial.suggest_categorical(name, [False, True]) for name in self.switches}
         return trial, params
 
     def ask(self, name: str) -> Params:

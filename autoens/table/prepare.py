@@ -135,6 +135,10 @@ def prepare_table(
         weight = declared.weight
     roles = ((declared.weight, "the weights"), (weight, "the weights"), (group, "the groups"))
     withheld |= {feature(column): role for column, role in roles if column is not None}
+    if group is not None:
+        ledger.remarks.append(
+            f"Column {quoted(group)} names the groups, so it is no feature and the score is for new ones."
+        )
     weights, groups, times = (None if at is None else features.raw_column(feature(at)) for at in (weight, group, time))
     outcome = _Outcome(name, y, task, positive, None, groups, times)
     if weight is not None:
@@ -185,8 +189,8 @@ def _prepare(table: Table, outcome: _Outcome, roles: Roles, source: bool, ledger
         y,
         target.objective,
         weight=None if weights is None else weights[used],
-        groups=None if outcome.groups is None else _group_numbers(outcome.groups[used]),
-        time=None if outcome.time is None else _time_ranks(outcome.time[used], outcome.time_clues),
+        groups=None if outcome.groups is None else group_numbers(outcome.groups[used]),
+        time=None if outcome.time is None else time_ranks(outcome.time[used], outcome.time_clues),
     )
     return Prepared(schema, target, task, ledger, kept)
 
@@ -213,7 +217,7 @@ def read_weights(weight: Any, clues: Clues = NO_CLUES, some_positive: bool = Tru
     return weights
 
 
-def _group_numbers(groups: Any) -> Array:
+def group_numbers(groups: Any) -> Array:
     """Groups in order of appearance. A row with no group is one by itself."""
     found, codes = distinct(values := plain(groups))
     if is_text(values):
@@ -221,7 +225,8 @@ def _group_numbers(groups: Any) -> Array:
     return pd.factorize(np.where(blanks(values), -1 - np.arange(len(codes)), codes))[0].astype(np.int64)
 
 
-def _time_ranks(time: Any, clues: Clues) -> Array:
+def time_values(time: Any, clues: Clues = NO_CLUES) -> Array:
+    """A column of times as values that can be compared, checked."""
     values = plain(time)
     if is_text(values):
         column = typed(values, clues)
@@ -229,4 +234,9 @@ def _time_ranks(time: Any, clues: Clues) -> Array:
     if (missing := pd.isna(values)).any():
         row = int(missing.argmax())
         raise AutoEnsError(f"the time order needs a date or number in every row; row {row + 1} has {quoted(time[row])}")
-    return np.unique(values, return_inverse=True)[1].astype(np.int64)
+    return values
+
+
+def time_ranks(time: Any, clues: Clues = NO_CLUES) -> Array:
+    """The same as ranks from 0."""
+    return np.unique(time_values(time, clues), return_inverse=True)[1].astype(np.int64)

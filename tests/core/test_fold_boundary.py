@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from autoens.core.stopping import Stopper
-from autoens.engine.fit import LOG_TARGET, Candidate, FitRequest, Shared, run_fit
+from autoens.engine.fit import Candidate, FitRequest, Shared, run_fit
+from autoens.engine.transforms import LOG_TARGET
 from autoens.plans.plan import Plan
 from autoens.plans.splits import Split
 from autoens.registry import registry

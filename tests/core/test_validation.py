@@ -49,8 +49,7 @@ def patients(count=60, visits=10, seed=0):
 
 
 def test_groups_remove_the_flattery_and_widen_the_interval():
-    X, y, patient = patients()
-    assert quick(text=MEMORISER).fit(X, y).cv_score_ > 0.99
+    assert quick(text=MEMORISER).fit(*patients()[:2]).cv_score_ > 0.99
     tables = (patients(seed=seed) for seed in range(20))
     low, high = np.transpose([quick(text=MEMORISER).fit(X, y, groups=who).cv_interval_ for X, y, who in tables])
     assert ((low < 0.5) & (high > 0.5)).sum() >= 17  # a true 95% interval fails this 1.6% of the time

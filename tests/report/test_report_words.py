@@ -14,10 +14,10 @@ from findings import findings, unscored
 
 from autoens import AutoEnsClassifier
 from autoens.core.insights import Insights
+from autoens.dependence.leaks import giveaways
 from autoens.report import wording
 from autoens.report.charts import Axis
 from autoens.scoring.metrics import METRICS
-from autoens.table.leaks import giveaways
 from autoens.table.prepare import prepare
 
 NAN = math.nan

@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from autoens.core.errors import AutoEnsError
+from autoens.dependence.copies import copies
+from autoens.dependence.leaks import giveaways
 from autoens.table.inputs import Declared
-from autoens.table.leaks import copies, giveaways
 from autoens.table.prepare import prepare, prepare_table
 from autoens.table.target import choose_target
 

@@ -11,8 +11,11 @@ if TYPE_CHECKING:
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
-    """Suggest the strength of the penalty."""
-    return {"alpha": trial.suggest_float("alpha", 0.01, 300, log=True)}
+    """Suggest the strength of the penalty, and whether numbers level off far from their centre."""
+    return {
+        "alpha": trial.suggest_float("alpha", 0.01, 300, log=True),
+        "bounded": trial.suggest_categorical("bounded", [False, True]),
+    }
 
 
 def on_share(params: dict[str, Any], share: float) -> dict[str, Any]:
@@ -25,4 +28,4 @@ def autoens_learners() -> list[Learner]:
     """Register the linear learner."""
     fit = Deferred(f"{__name__}.fit:fit")
     description = "Ridge or logistic regression"
-    return [Learner("linear", fit, space, {"alpha": 3.0}, description=description, on_share=on_share)]
+    return [Learner("linear", fit, space, {"alpha": 3.0, "bounded": False}, description=description, on_share=on_share)]

@@ -62,6 +62,9 @@ def result(predictor: Predictor) -> list[Entry]:
         "candidates": len(summary.outcomes),
         "members": len(summary.weights),
     }
+    for one in summary.harder:
+        names = (f"{name}/{_key(one.population)}" for name in ("score_for", "score_low_for", "score_high_for"))
+        metrics |= dict(zip(names, (one.score, *one.interval), strict=True))
     if ledger := predictor.ledger:
         unreadable = sum(count for (_, fault), count in ledger.cells.items() if fault == "unreadable")
         metrics |= {
@@ -82,6 +85,9 @@ def result(predictor: Predictor) -> list[Entry]:
         "fingerprint": summary.fingerprint,
     }
     tags = {f"version.{library}": version for library, version in summary.versions.items()}
+    if summary.harder:
+        tags["autoens.score_is_for"] = summary.usual
+        tags |= {f"autoens.to_train_for.{one.population}": one.remedy for one in summary.harder}
     parent = Entry(
         PARENT,
         end=now,

@@ -42,6 +42,7 @@ class PlanSpec(Spec):
     refit: bool | None = None
     subsets: Annotated[int, Field(gt=0)] | Literal["tree"] | None = None
     mode: Literal["crossprod", "divisor"] = "crossprod"  # every learner on every subset, or one on each
+    first_period: Annotated[float, Field(gt=0, lt=1)] | None = None  # with a time order, the rows only learned from
     keep_wild: bool = False  # learn also from the few rows whose target is absurdly far from the others
     subsample: Annotated[float, Field(gt=0, lt=1)] | None = None  # of each subset, for SAVGM
 
@@ -131,7 +132,7 @@ def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
                 **EARLIER_DEFAULTS.get(entry["name"], {}),
                 **entry.get("params", {}),
             }
-        fields["plan"] = {"keep_wild": True} | fields.get("plan", {})
+        fields["plan"] = {"keep_wild": True, "first_period": 0.3} | fields.get("plan", {})
     return fields | {"format": 2}
 
 

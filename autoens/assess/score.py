@@ -15,7 +15,9 @@ from autoens.plans import splits
 FOLDS = 5
 JACKKNIFE_BLOCKS = 20
 SMALL_SAMPLE_WIDENING = 0.4
-PERIODS, DRIFT_WIDENING = 6, 2.0  # the next period is not the mean of the past ones, so their spread is added
+# The next period is not the mean of the past ones. The interval reaches this many times their spread towards better
+# and towards worse scores, which was tuned on generated tables whose level and slopes wander.
+PERIODS, DRIFT_FACTORS = 6, (3.0, 4.5)
 THRESHOLD_CELLS, FEWEST_THRESHOLD_ROWS = 20_000, 2000
 
 
@@ -100,21 +102,22 @@ def margin(left_out: Array) -> float:
 
 
 def _drift(task: Task, metric: Metric, predictions: Array) -> float:
-    """How much the score varies from one period to another, beyond what its few rows explain."""
+    """How much the score varies from one period to another."""
     bare, period = task.without_columns(), _periods(task, PERIODS)
     scores = np.array([metric(bare.take(period == at), predictions[period == at]) for at in range(PERIODS)])
-    left_out = jackknife(replace(bare, time=None, groups=None), metric, predictions)
-    scores, left_out = scores[np.isfinite(scores)], left_out[np.isfinite(left_out)]
-    if min(len(scores), len(left_out)) < 2:
-        return 0.0
-    return math.sqrt(max(scores.var(ddof=1) - PERIODS * (len(left_out) - 1) * left_out.var(), 0))
+    scores = scores[np.isfinite(scores)]
+    return float(scores.std(ddof=1)) if len(scores) > 1 else 0.0
 
 
 def score_with_interval(task: Task, metric: Metric, predictions: Array) -> tuple[float, tuple[float, float]]:
     score, reach = metric(task, predictions), margin(jackknife(task, metric, predictions))
     # Held-out errors share their training rows, which the jackknife cannot see (Bates, Hastie and Tibshirani 2023).
     reach *= 1 + SMALL_SAMPLE_WIDENING / (1 + len(np.unique(task.units)) / 1000)
+    low, high = score - reach, score + reach
     if task.time is not None and task.time.min() < task.time.max():
-        reach = math.hypot(reach, DRIFT_WIDENING * _drift(task, metric, predictions))
-    low, high = np.clip([score - reach, score + reach], *metric.bounds)
+        better, worse = (math.hypot(reach, factor * _drift(task, metric, predictions)) for factor in DRIFT_FACTORS)
+        low, high = (score - worse, score + better) if metric.higher_is_better else (score - better, score + worse)
+        if metric.is_error and score > 0:  # an error falls by a factor, and does not reach zero
+            low = score**2 / (score + better)
+    low, high = np.clip([low, high], *metric.bounds)
     return score, (float(low), float(high))

@@ -28,6 +28,7 @@ IMPORTANCE_SECONDS, LONGEST_IMPORTANCE = 0.2, 30
 HAND_IN_SECONDS, HAND_IN_SHARE = 0.1, 0.01
 PATIENCE_SHARE, LEAST_PATIENCE = 0.2, 3.5  # before a fit that ignores its allowance counts as hung
 CHECKS_SHARE = 0.08  # of the budget, where rows are suspected of depending on each other
+LONGEST_CHECK_OVERRUN = 1.0  # seconds
 TEACHER_SHARE = 0.6  # of the budget, where an ensemble is distilled afterwards
 
 
@@ -91,10 +92,19 @@ class Budget:
         return Schedule(
             self.clock,
             end=end,
-            cutoff=end + HAND_IN_SECONDS + HAND_IN_SHARE * seconds,
+            # A worker that is stopped takes a second to start again, which the checks could not spare.
+            cutoff=end + HAND_IN_SECONDS + (HAND_IN_SHARE + CHECKS_SHARE * before_checks) * seconds,
             last_chance=self.deadline - finishing - UNNOTICED_DELAY if self.is_strict else end + LONGEST_STRETCH,
             patience=max(PATIENCE_SHARE * seconds, LEAST_PATIENCE),
         )
+
+    def for_checks(self, trials: Schedule) -> Schedule:
+        """Schedule the checks that follow these trials. They keep their share even if the trials overran."""
+        if self.seconds is None:
+            return trials
+        end = min(self.clock.now() + CHECKS_SHARE * self.seconds, trials.last_chance)
+        cutoff = min(end + LONGEST_CHECK_OVERRUN, trials.last_chance)
+        return Schedule(self.clock, end, cutoff, cutoff, trials.patience)
 
     def end_of_blending(self, slowdown: float, late: bool) -> float:
         """Give the moment by which the blend and its assessment must end. They always get the least that they need.

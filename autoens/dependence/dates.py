@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from autoens.core.task import Task
-from autoens.dependence.suspect import Suspect
+from autoens.dependence.suspect import Suspect, use
 from autoens.plans.splits import Split
 from autoens.table.encoding.encoders import Date, Number
 from autoens.table.encoding.schema import Schema
@@ -46,5 +46,5 @@ def later_dates(task: Task, schema: Schema) -> list[Suspect]:
         if parts:
             ranks = np.unique(values, return_inverse=True)[1]
             usual = f"more rows from the same span of {name}"
-            return [Suspect(f"later {name}", usual, ("time", name), parts[::-1], task.groups, ranks)]
+            return [Suspect(f"later {name}", usual, use("--time", "time", name), parts[::-1], task.groups, ranks)]
     return []

@@ -11,7 +11,7 @@ import pandas as pd
 from autoens.core.rows import Array, Rows
 from autoens.core.task import Task, some_of
 from autoens.dependence.copies import joined
-from autoens.dependence.suspect import FOLDS, Suspect, folds_needed, gaps, target_profile
+from autoens.dependence.suspect import FOLDS, Suspect, folds_needed, gaps, target_profile, use
 from autoens.plans import splits
 from autoens.table.encoding.encoders import Category, Number
 from autoens.table.encoding.schema import Schema
@@ -107,4 +107,4 @@ def _suspect(task: Task, column: int, name: Name) -> Suspect | None:
     if groups.max() + 1 < FEWEST_NAMED:
         return None
     parts = splits.folds(replace(task, groups=groups), FOLDS, seed=0)[: folds_needed(len(task))]
-    return Suspect(f"new {name}", f"more rows with the same {name}", ("group", name), parts, groups)
+    return Suspect(f"new {name}", f"more rows with the same {name}", use("--group", "groups", name), parts, groups)

@@ -9,6 +9,7 @@ from autoens.core.task import Task
 from autoens.dependence.dates import later_dates
 from autoens.dependence.entities import entities
 from autoens.dependence.suspect import Suspect
+from autoens.dependence.synthetic import interpolated_rows
 from autoens.dependence.twins import near_twins
 from autoens.table.encoding.schema import Schema
 
@@ -20,7 +21,11 @@ def find_suspects(task: Task, schema: Schema, groups_were_given: bool) -> list[S
     """
     if task.time is not None or not task.rows.values.shape[1]:
         return []
-    related = [] if groups_were_given else entities(task, schema) or near_twins(task, schema)
+    related = (
+        []
+        if groups_were_given
+        else entities(task, schema) or interpolated_rows(task, schema) or near_twins(task, schema)
+    )
     return [*related, *later_dates(task, schema)]
 
 

@@ -1,5 +1,6 @@
 """A way in which rows may depend on each other, with the splits that would show it."""
 
+import shlex
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,7 @@ class Suspect:
 
     population: str  # as `cv_scores_` names it, such as "new patient_id"
     usual: str  # whom the ordinary score is for, in contrast
-    remedy: tuple[str, Name | None]  # "group" or "time", and the column to give it, if one is known
+    remedy: str  # how to train for that case
     splits: list[Split]  # each one's `valid` rows belong to the population, given its `train` rows
     groups: Array | None = None  # of rows that are not independent evidence
     time: Array | None = None
@@ -39,3 +40,8 @@ def gaps(profile: Array, one: Array, other: Array) -> Array:
 def folds_needed(rows: int) -> int:
     """Say how many of the `FOLDS` folds to fit."""
     return FOLDS if rows <= SMALL_TABLE_ROWS else 1
+
+
+def use(option: str, argument: str, column: Name) -> str:
+    """Word the remedy of giving a column to an option of the command line, or to an argument of `fit`."""
+    return f"use {option} {shlex.quote(str(column))}, or {argument}= in Python"

@@ -1,4 +1,4 @@
-"""Rows with near twins that no column names: repeated visits, synthetic rows, or one table exported on several dates.
+"""Rows with near twins that no column names: repeated visits, noisy copies, or one table exported on several dates.
 
 Among independent rows, the count within a distance r grows as r to the power of the data's dimension. That power is
 measured among a row's farther neighbours. A twin is a nearest neighbour that lies far closer than it predicts.
@@ -20,6 +20,7 @@ from autoens.table.encoding.encoders import Number
 from autoens.table.encoding.schema import Schema
 
 POPULATION, USUAL = "unlike any training row", "rows with near twins in training"
+REMEDY = "give --group, or groups= in Python, a column that says which rows belong together"
 MOST_ROWS, MOST_COLUMNS, FEWEST_ROWS, FEWEST_COLUMNS = 100_000, 100, 40, 3
 GLANCED_ROWS, FEWEST_VALUES, COMMONEST_SHARE = 500, 12, 0.3  # of a fine column; coarse ones repeat by nature
 SEARCHED_CELLS, FEWEST_QUERIES, MOST_QUERIES = 2_000_000, 50, 400
@@ -36,13 +37,11 @@ def near_twins(task: Task, schema: Schema) -> list[Suspect]:
 
 
 def _close_rows(task: Task, schema: Schema) -> list[Suspect]:
-    rows, columns = some_of(len(task), MOST_ROWS), _fine_columns(task.rows, schema)
+    rows, points = fine_points(task, schema)
     distinct = np.unique(task.units[rows], return_index=True)[1]
-    if len(distinct) < FEWEST_ROWS or len(columns) < FEWEST_COLUMNS:
+    if len(distinct) < FEWEST_ROWS or points.shape[1] < FEWEST_COLUMNS:
         return []
-    layout = task.rows.layout
-    points = (task.rows.values[np.ix_(rows, columns)] - layout.center[columns]) / layout.spread[columns]
-    points = np.nan_to_num(points).clip(-SOFT_LIMIT, SOFT_LIMIT)
+    points = points.clip(-SOFT_LIMIT, SOFT_LIMIT)
     radius = _twin_radius(points[distinct], target_profile(task.without_columns().take(rows[distinct])))
     if radius is None:
         return []
@@ -54,7 +53,15 @@ def _close_rows(task: Task, schema: Schema) -> list[Suspect]:
     groups = np.full(len(task), len(balls))
     for number, ball in reversed(list(enumerate(balls.values()))):
         groups[rows[ball]] = number
-    return [Suspect(POPULATION, USUAL, ("group", None), parts, groups)]
+    return [Suspect(POPULATION, USUAL, REMEDY, parts, groups)]
+
+
+def fine_points(task: Task, schema: Schema) -> tuple[Array, Array]:
+    """Choose some rows, and give them as points in the scaled columns that have many values."""
+    rows, columns, layout = some_of(len(task), MOST_ROWS), _fine_columns(task.rows, schema), task.rows.layout
+    return rows, np.nan_to_num(
+        (task.rows.values[np.ix_(rows, columns)] - layout.center[columns]) / layout.spread[columns]
+    )
 
 
 def _fine_columns(rows: Rows, schema: Schema) -> Array:
@@ -107,4 +114,4 @@ def _copies_but_for_dates(task: Task, schema: Schema) -> list[Suspect]:
     if groups is None or groups.max() > (1 - LEAST_SHARE) * len(np.unique(task.units)):
         return []
     parts = splits.folds(replace(task, groups=groups), FOLDS, seed=0)[: folds_needed(len(task))]
-    return [Suspect(POPULATION, USUAL, ("group", None), parts, groups)]
+    return [Suspect(POPULATION, USUAL, REMEDY, parts, groups)]

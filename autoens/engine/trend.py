@@ -6,12 +6,13 @@ import numpy as np
 
 from autoens.core.rows import Array, Rows
 from autoens.core.task import Task
-from autoens.models.trend import Trend
+from autoens.models.trend import Trend, annual_waves
 
 MOST_ROWS = 30_000
 MOST_VALUES, FEWEST_ROWS_EACH = 2000, 5  # of a column of whole numbers or levels, that gets an effect for each value
 MOST_KEYS, MOST_NUMBERS = 12, 100
 RIDGE = 3.0  # on all but the time, so that the time takes whatever both could explain
+HARMONICS, SEASONS_FROM = 3, 350  # days
 SOLVER_STEPS = 300
 
 
@@ -24,21 +25,28 @@ def learn_trend(train: Task, column: int) -> Trend:
     rows, root = train.rows, np.sqrt(train.relative_weight)
     origin, unit = (float(of(rows.values[:, column], dtype=np.float64)) for of in (np.nanmean, np.nanstd))
     if not unit > 0:
-        return Trend(column, 0.0, 0.0)
-    time, keys = np.nan_to_num(rows.values[:, column].astype(np.float64) - origin) / unit, _keys(rows, column)
+        return Trend(column, 0.0, 0.0, np.empty(0))
+    time, keys = np.nan_to_num(rows.values[:, column].astype(np.float64) - origin), _keys(rows, column)
+    of_the_date = rows.layout.origins == rows.layout.origins[column]
+    has_seasons = of_the_date.sum() > 1 and np.ptp(time) > SEASONS_FROM
+    waves = annual_waves(time, HARMONICS * int(has_seasons))
+    shared = np.column_stack([time / unit, waves, np.ones(len(rows))])
     numbers = np.setdiff1d(np.arange(rows.numbers.shape[1]), [column, *keys])[:MOST_NUMBERS]
-    effects = [sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), codes))) for _, codes in keys.values()]
-    unpenalised = math.sqrt(len(rows)) * np.column_stack([time, np.ones(len(rows))])  # so long that no ridge holds them
-    design = sparse.hstack([sparse.csr_array(np.hstack([unpenalised, rows.scaled[:, numbers]])), *effects], "csr")
+    one_hot = [sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), codes))) for _, codes in keys.values()]
+    stretch = math.sqrt(len(rows))  # makes the shared columns so long that the ridge does not hold them
+    design = sparse.hstack([*one_hot, sparse.csr_array(np.hstack([stretch * shared, rows.scaled[:, numbers]]))], "csr")
     y = train.y - train.base_rate[0]
     found = lsqr(design * root[:, None], y * root, math.sqrt(RIDGE), 1e-10, 1e-10, iter_lim=SOLVER_STEPS)[0]
-    residuals, departures = y - design @ found, []
-    for key, (values, codes) in keys.items():
-        if rows.layout.origins[key] != rows.layout.origins[column]:  # a month has no slope of its own
-            slopes = _shrunken_slopes(time, residuals, codes, train.relative_weight)
-            residuals = residuals - slopes[codes] * _centred(time, codes, train.relative_weight)
-            departures += [(key, values, slopes / unit)] * bool(slopes.any())
-    return Trend(column, origin, float(found[0] * math.sqrt(len(rows)) / unit), tuple(departures))
+    residuals, effects = y - design @ found, []
+    *each_key, rest = np.split(found, np.cumsum([len(values) for values, _ in keys.values()], dtype=int))
+    for (key, (values, codes)), levels in zip(keys.items(), each_key, strict=True):
+        own_time = _centred(time, codes, train.relative_weight)
+        slopes = _shrunken_slopes(own_time, residuals, codes, train.relative_weight) * (not of_the_date[key])
+        residuals = residuals - slopes[codes] * own_time
+        effects.append((key, values, levels, slopes))
+    return Trend(
+        column, origin, float(stretch * rest[0] / unit), stretch * rest[1 : 1 + waves.shape[1]], tuple(effects)
+    )
 
 
 def _keys(rows: Rows, time_column: int) -> dict[int, tuple[Array, Array]]:
@@ -59,7 +67,6 @@ def _centred(values: Array, codes: Array, weight: Array) -> Array:
 
 def _shrunken_slopes(time: Array, residuals: Array, codes: Array, weight: Array) -> Array:
     """Each value's slope, shrunk by how much of the slopes' spread is noise (DerSimonian and Laird 1986)."""
-    time = _centred(time, codes, weight)
     information = np.bincount(codes, weight * time**2) + 1e-12
     slopes = np.bincount(codes, weight * time * residuals) / information
     noise = np.average(np.square(residuals - slopes[codes] * time), weights=weight)

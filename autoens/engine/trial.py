@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,11 @@ from autoens.core.metric import Metric
 from autoens.core.model import Model
 from autoens.core.rows import Array
 from autoens.core.run import Status
+from autoens.core.task import some_of
 from autoens.engine.fit import Candidate, Fit
 from autoens.plans.plan import Plan
+
+CHECKED_ROWS = 1000
 
 
 @dataclass(eq=False)
@@ -86,8 +90,19 @@ class Trial:
 
     @property
     def models(self) -> tuple[Model, ...]:
+        """What ships: the refit, or else the fold models."""
         refit = self.fits.get(self.plan.n_folds)
-        return (refit.model,) if refit else tuple(self.fits[fold].model for fold in self.folds)
+        if refit and not (refit.stop and self.folds and self._refit_fell_short):
+            return (refit.model,)
+        return tuple(self.fits[fold].model for fold in self.folds)
+
+    @cached_property
+    def _refit_fell_short(self) -> bool:
+        """Whether a refit that was cut short does worse on its own rows than the folds did on held-out ones."""
+        among = some_of(len(self.plan.predicted), CHECKED_ROWS)
+        task = self.plan.task.take(self.plan.predicted[among])
+        own = self.fits[self.plan.n_folds].model.predict(task.rows)
+        return bool(task.losses(own).mean() > task.losses(self.held_out[among]).mean())
 
     def member(self) -> Member:
         return Member(self.name, self.models)

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import validate_data
 
-from autoens.core.errors import unknown
+from autoens.core.errors import AutoEnsError, unknown
 from autoens.core.rows import Array
 
 FEWEST_KEPT = 2
@@ -110,6 +110,8 @@ class Screen(SelectorMixin, BaseEstimator):
         if self.method not in SCREENS:
             raise unknown("screener", self.method, SCREENS)
         X, y = validate_data(self, X, y)
+        if y.dtype.kind not in "biuf" and len(np.unique(y)) > 2:
+            raise AutoEnsError(f"the screeners are for a number or two classes, and y has {len(np.unique(y))} classes")
         y = y.astype(float) if y.dtype.kind in "biuf" else np.unique(y, return_inverse=True)[1]
         weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
         try:

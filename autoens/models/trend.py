@@ -1,4 +1,4 @@
-"""A straight line in time, which carries on past the training rows where trees and kernels would level off."""
+"""A line in time with its seasons, which carries on past the training rows where trees and kernels would level off."""
 
 from dataclasses import dataclass
 
@@ -8,24 +8,34 @@ from autoens.core.ensemble import cost_of
 from autoens.core.model import Model, storable
 from autoens.core.rows import Array, Rows
 
+DAYS_IN_A_YEAR = 365.25
+
+
+def annual_waves(days: Array, harmonics: int) -> Array:
+    """Give the sines, then the cosines, of the year and its first overtones."""
+    angles = np.outer(days, np.arange(1, harmonics + 1)) * (2 * np.pi / DAYS_IN_A_YEAR)
+    return np.hstack([np.sin(angles), np.cos(angles)])
+
 
 @storable("trend")
 @dataclass(frozen=True, eq=False)
 class Trend:
-    """The slope is common to all rows, plus a departure for each value of some columns, such as each store."""
+    """A slope and annual waves that all rows share, and a level and a slope for each value of some columns."""
 
     column: int  # of `rows.values`, the time
     origin: float
     slope: float
-    departures: tuple[tuple[int, Array, Array], ...] = ()  # each a column, its sorted values, and their slopes
+    waves: Array  # the heights of `annual_waves`; empty unless the time is a date
+    effects: tuple[tuple[int, Array, Array, Array], ...] = ()  # a column, its sorted values, their levels and slopes
 
     def at(self, rows: Rows) -> Array:
         """Give its height at each row, as one column."""
-        slopes = np.full(len(rows), self.slope)
-        for column, values, own in self.departures:
+        time = np.nan_to_num(rows.values[:, self.column].astype(np.float64) - self.origin)
+        height = self.slope * time + np.einsum("rw,w->r", annual_waves(time, len(self.waves) // 2), self.waves)
+        for column, values, levels, slopes in self.effects:
             places = np.searchsorted(values, rows.values[:, column]).clip(max=len(values) - 1)
-            slopes += np.where(values[places] == rows.values[:, column], own[places], 0)
-        return (slopes * np.nan_to_num(rows.values[:, self.column].astype(np.float64) - self.origin))[:, None]
+            height += np.where(values[places] == rows.values[:, column], levels[places] + slopes[places] * time, 0)
+        return height[:, None]
 
 
 @storable("trended")

@@ -5,10 +5,10 @@ harder rows is due to the dependence, and not to the fit's being smaller and qui
 """
 
 import math
-import shlex
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -40,6 +40,7 @@ BLENDED_CELLS, FEWEST_BLENDED = 16_000, 1000
 CONTROL_SHARE, MOST_CONTROL_ROWS, MOST_HARDER_ROWS = 0.15, 1500, 3000
 FEWEST_ROWS, ROWS_SLACK = 4000, 3  # a fit gets this many times the rows that a decent booster could afford
 LEAST_Z = 2.5
+UNSEEN_KIN = 0.25  # for each row of an entity that a model of five folds learns from
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,11 @@ class Measured:
 
 def check_suspects(setup: Setup, trials: Trials, workers: Workers, interrupted: Callable[[], bool]) -> list[Measured]:
     """Measure as many suspects as the time allows."""
-    schedule, task = setup.schedule(with_checks=True), setup.plan.task
-    if not setup.has_checks or schedule.left <= 0 or len(trials.usable[0].folds) < setup.plan.n_folds:
+    schedule, task = setup.budget.for_checks(setup.schedule()), setup.plan.task
+    if not setup.has_checks or len(trials.usable[0].folds) < setup.plan.n_folds:
         return [Measured(suspect) for suspect in setup.suspects]
-    owners = [(suspect, split) for suspect in setup.suspects for split in suspect.splits]
+    turns = zip_longest(*([(suspect, split) for split in suspect.splits] for suspect in setup.suspects))
+    owners = [pair for turn in turns for pair in turn if pair]  # if time runs out, each has had its first split
     plan = Plan(task, [_with_control(task, split.train, at) for at, (_, split) in enumerate(owners)], "", refit=False)
     among = some_of(len(setup.plan.predicted), max(BLENDED_CELLS // task.width, FEWEST_BLENDED))
     level_one = level_one_of(trials.usable, setup.metric, {"trim": False}, among)
@@ -65,7 +67,6 @@ def check_suspects(setup: Setup, trials: Trials, workers: Workers, interrupted: 
     seconds = schedule.for_checks(len(leading) * plan.n_folds, workers.slots)
     refits = deque(Trial(_hurried(trials.usable[at], seconds), plan) for at in leading)
     workers.share(Shared(plan, setup.learners))
-    schedule = replace(schedule, last_chance=schedule.cutoff)
 
     def must_end() -> bool:
         return interrupted() or schedule.clock.now() > schedule.cutoff
@@ -132,18 +133,14 @@ def _measure(suspect: Suspect, folds: dict[int, Split], members: dict[int, Trial
         return Measured(suspect)
     worse, better = harder.losses(predictions), control.losses(usual)
     doubt = math.sqrt(worse.var() / len(worse) + better.var() / len(better))
-    beyond_chance = bool(worse.mean() - better.mean() > LEAST_Z * doubt)
+    # The losses show most gaps soonest, but not one in a rare class, so the metric is compared too.
+    other, bounds = score_with_interval(replace(control, time=None), metric, decided(usual, factors))
+    gap = (other - score) * (1 if metric.higher_is_better else -1)
+    reach = math.hypot(max(np.abs(np.subtract(interval, score))), max(np.abs(np.subtract(bounds, other))))
+    beyond_chance = bool(worse.mean() - better.mean() > LEAST_Z * doubt or gap > reach)
     return Measured(
-        suspect, HarderScore(suspect.population, suspect.usual, score, interval, _remedy(suspect)), beyond_chance
+        suspect, HarderScore(suspect.population, suspect.usual, score, interval, suspect.remedy), beyond_chance
     )
-
-
-def _remedy(suspect: Suspect) -> str:
-    option, column = suspect.remedy
-    argument = {"group": "groups", "time": "time"}[option]
-    if column is None:
-        return f"give --{option}, or {argument}= in Python, a column that says which rows belong together"
-    return f"use --{option} {shlex.quote(str(column))}, or {argument}= in Python"
 
 
 def with_checks(found: Conclusion, measured: Sequence[Measured]) -> Conclusion:
@@ -153,11 +150,13 @@ def with_checks(found: Conclusion, measured: Sequence[Measured]) -> Conclusion:
     for one in measured:
         population = whom(one.suspect.population)
         if one.score is None:
-            warning = f"The score may not hold for {population}, which could not be measured; {_remedy(one.suspect)}."
+            warning = f"The score may not hold for {population}, which could not be measured; {one.suspect.remedy}."
             found = found.warned(warning)
         elif one.beyond_chance and not (
             one.score.score >= worst if metric.higher_is_better else one.score.score <= worst
         ):
+            if one.suspect.time is None:
+                found = replace(found, interval=_allowing_for_all_kin(found, one.score))
             found = replace(found, harder=(*found.harder, one.score)).warned(
                 f"Expect {metric.name} {found.score:.4g} for {one.score.usual}, but {one.score.score:.4g} for "
                 f"{population}. Intervals and sets cover only the former. "
@@ -167,3 +166,10 @@ def with_checks(found: Conclusion, measured: Sequence[Measured]) -> Conclusion:
             note = f"The score was also measured for {population}, and was not clearly worse."
             found = replace(found, notes=(*found.notes, note))
     return found
+
+
+def _allowing_for_all_kin(found: Conclusion, harder: HarderScore) -> tuple[float, float]:
+    """A held-out row's model saw only part of its kin, and the model that ships saw all, so it may do better."""
+    gain, (low, high) = UNSEEN_KIN * (found.score - harder.score), found.interval
+    low, high = np.clip([low + min(gain, 0), high + max(gain, 0)], *found.level_one.metric.bounds).tolist()
+    return low, high

@@ -46,7 +46,7 @@ class Setup:
         """Whether there are suspects that can be measured. A subset's model cannot be fitted to other rows."""
         return bool(self.suspects) and self.plan.subsets is None
 
-    def schedule(self, with_checks: bool = False) -> Schedule:
-        """Schedule the trials alone, or `with_checks` of the suspects after them."""
+    def schedule(self) -> Schedule:
+        """Schedule the trials."""
         distils = self.settings.recipe.distil is not None
-        return self.budget.for_trials(self.plan.held_out_cells, distils, self.has_checks and not with_checks)
+        return self.budget.for_trials(self.plan.held_out_cells, distils, self.has_checks)

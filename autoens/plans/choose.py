@@ -76,7 +76,7 @@ def _validation(task: Task, spec: PlanSpec, cv: Any, core_seconds: float, seed: 
         if not 2 <= count <= units:
             what = splits.unit_name(task)
             raise AutoEnsError(f"cannot make {count} folds of {units} {what}: it takes at least 2, with one in each")
-        parts = splits.folds(task, count, seed)
+        parts = splits.folds(task, count, seed, first=spec.first_period or splits.FIRST_PERIOD)
         description = f"{len(parts)} folds"
     if not parts or not all(len(train) and len(valid) for train, valid in parts):
         raise AutoEnsError(f"too few rows, groups or periods for {description}")

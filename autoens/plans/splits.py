@@ -11,7 +11,7 @@ from autoens.core.rows import Array
 from autoens.core.task import Task
 
 SIZE_BANDS = 32  # groups are also stratified by their size, in powers of two
-LEAST_FIRST_PERIOD = 0.3  # of the rows, which are only learned from
+FIRST_PERIOD = 0.5  # of the rows; a fold that learns from less is too unlike the final model, and misses the seasons
 
 
 class Split(NamedTuple):
@@ -51,10 +51,12 @@ def by_labels(fold: Array) -> list[Split]:
     return [Split(np.flatnonzero(fold != label), np.flatnonzero(fold == label)) for label in range(fold.max() + 1)]
 
 
-def folds(task: Task, count: int, seed: int | tuple[int, ...], within: Array | None = None) -> list[Split]:
-    """V folds; with a time order, each of the later periods is predicted from all before it."""
+def folds(
+    task: Task, count: int, seed: int | tuple[int, ...], within: Array | None = None, first: float = FIRST_PERIOD
+) -> list[Split]:
+    """V folds; with a time order, each period after the `first` share of the rows is predicted from all before it."""
     if task.time is not None:
-        return _forward(task, np.linspace(max(LEAST_FIRST_PERIOD, 1 / (count + 1)), 1, count + 1)[:-1], seed)
+        return _forward(task, np.linspace(max(first, 1 / (count + 1)), 1, count + 1)[:-1], seed)
     return by_labels(turns(task, seed, within) % count)
 
 

@@ -73,7 +73,9 @@ class Search(Proposer):
     _rivals: dict[Trial, Array] = field(default_factory=dict)  # the row losses that it must come near
 
     def __post_init__(self) -> None:
-        switches = (LOG_TARGET,) * is_skewed(self.plan.task) + (TREND,) * (self.plan.trend_column is not None)
+        task, has_trend = self.plan.task, self.plan.trend_column is not None
+        may_grow = has_trend and task.objective.allows_log_scale(task)  # by a share, and not by an amount
+        switches = (LOG_TARGET,) * (is_skewed(task) or may_grow) + (TREND,) * has_trend
         self._studies = {name: LearnerStudy(self.learners[name], own, self.seed, switches) for name, own in self.wanted}
         self._opening = opening(self.wanted, self.learners, len(self.plan.task), self.spec.portfolio)
         self._blend = InterimBlend(self.plan, self.metric)

@@ -56,7 +56,8 @@ def test_the_verdict_gives_the_score_beside_guessing_and_the_best_candidate():
 
 def test_a_column_that_gives_the_target_away_overrules_a_good_score():
     y = np.arange(200) % 2
-    notes = giveaways(prepare(pd.DataFrame({"refund": 5.0 * y}), y))
+    table = prepare(pd.DataFrame({"refund": 5.0 * y}), y)
+    notes = giveaways(table, table.task, suspects=[])
     said = words(findings().but(notes=tuple(notes)).html(compact=True))
     assert "Do not trust this model yet" in said
     assert "refund" in said

@@ -157,18 +157,18 @@ def test_a_column_that_gives_the_answer_away_is_named(classes):
     hidden = random.random(10_000)
     y = {0: np.exp(9 * hidden), "rare": hidden > 0.998}.get(classes)
     y = (hidden * classes).astype(int) if y is None else y
-    assert giveaways(prepare(noise.assign(fair=hidden + random.normal(size=10_000) / 2), y)) == []
-    [note] = giveaways(prepare(noise.assign(oracle=hidden), y))
+    assert leaks_in(prepare(noise.assign(fair=hidden + random.normal(size=10_000) / 2), y)) == []
+    [note] = leaks_in(prepare(noise.assign(oracle=hidden), y))
     assert "'oracle' alone" in note
 
 
 def test_a_category_or_a_gap_can_give_the_answer_away():
     frame = pd.DataFrame({"reason": np.where(Y, "left", "stayed"), "refund": np.where(Y, X[:, 0], np.nan)})
-    assert len(giveaways(prepare(frame, Y))) == 2
+    assert len(leaks_in(prepare(frame, Y))) == 2
 
 
 def test_chance_gives_nothing_away_in_a_wide_table():
-    assert giveaways(prepare(np.random.default_rng(0).normal(size=(40, 3000)), Y[:40])) == []
+    assert leaks_in(prepare(np.random.default_rng(0).normal(size=(40, 3000)), Y[:40])) == []
 
 
 def test_copies_share_a_group_with_each_other_and_with_their_groups():
@@ -184,3 +184,7 @@ def test_natural_repeats_are_not_copies(noisy):
     random = np.random.default_rng(0)
     cells = random.integers(4, size=(2000, 4))
     assert copies(prepare(cells, cells.sum(axis=1) + noisy * random.normal(size=2000) > 6).task) is None
+
+
+def leaks_in(table):
+    return giveaways(table, table.task, suspects=[])

@@ -71,6 +71,15 @@ def cases():
     yield "fold-codes", autoens.AutoEnsRegressor, folded.model_copy(update={"objective": "absolute"}), X, y
     yield "ledger-of-three-classes", autoens.AutoEnsClassifier, linear("soft-vote"), X, three
     yield "ledger-of-a-number", autoens.AutoEnsRegressor, linear("soft-vote"), X, y
+    yield (
+        "later-dates",
+        autoens.AutoEnsRegressor,
+        folded.model_copy(update={"learners": modern("").learners[2:3]}),
+        X,
+        pd.to_datetime(X.day).astype("int64").rank(),
+    )
+    trended = 'learners = [{ name = "linear", params = { trend = true } }]\nplan = { folds = 2 }'
+    yield "trend", autoens.AutoEnsRegressor, Recipe.model_validate(tomllib.loads(trended)), X, y
     yield "blending", autoens.AutoEnsRegressor, linear("blending"), X, y
     yield "subsemble", autoens.AutoEnsRegressor, linear("subsemble"), X, y
     yield "supervised", autoens.AutoEnsRegressor, linear("supervised-subsemble"), *table(1500, seed=0)
@@ -90,7 +99,11 @@ if __name__ == "__main__":
         table(20, seed=1)[0].to_csv(HERE / "rows.csv", index=False)
     for name, kind, recipe, X, y in cases():
         if not (path := HERE / f"{name}.autoens").exists():
-            model = kind(None, recipe=recipe, tracking=False, n_jobs=1).fit(X, y).predictor_
+            model = (
+                kind(None, recipe=recipe, tracking=False, n_jobs=1)
+                .fit(X, y, time=X.day if name == "trend" else None)
+                .predictor_
+            )
             model.save(path)
             rows = sparse.eye(20, 3000, format="csr") if name == "sparse" else pd.read_csv(HERE / "rows.csv")
             np.savetxt(path.with_suffix(".txt"), model.output(rows), "%.9g")

@@ -60,15 +60,11 @@ def _periods(task: Task, count: int) -> Array:
 
 
 def cross_fit(level_one: LevelOne, combiner: Combiner) -> tuple[Task, Array, Array]:
-    """The rows that could be predicted so, their predictions, and the same after the threshold."""
+    """Give the rows, their predictions by blends that never saw them, and the same after the threshold."""
     task = level_one.task
-    # Every row must be scored, as it is for the members. So periods are left out in turn, not taken forward.
-    is_timed = task.time is not None and task.groups is None and len(task) >= FOLDS
-    folds = (
-        splits.by_labels(_periods(task, FOLDS)) if is_timed else splits.folds(replace(task, time=None), FOLDS, seed=1)
-    )
+    # Every row must be scored, as it is for the members, so these folds do not go forward in time.
     predictions, decisions = np.full((2, len(task), task.width), np.nan)
-    for train, valid in folds:
+    for train, valid in splits.folds(replace(task, time=None), FOLDS, seed=1):
         seen = level_one.take(train if len(train) else valid)
         blend = combiner.fit(seen)
         predictions[valid] = level_one.take(valid).blended(blend)
@@ -78,8 +74,7 @@ def cross_fit(level_one: LevelOne, combiner: Combiner) -> tuple[Task, Array, Arr
             else None
         )
         decisions[valid] = decided(predictions[valid], factors)
-    covered = np.flatnonzero(~np.isnan(predictions[:, 0]))
-    return level_one.task.take(covered), predictions[covered], decisions[covered]
+    return task, predictions, decisions
 
 
 def jackknife(task: Task, metric: Metric, predictions: Array) -> Array:

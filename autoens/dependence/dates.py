@@ -13,7 +13,7 @@ from autoens.table.kinds.infer import BIRTH_NAME
 
 TIME_NAME = re.compile(r"(?i)(^|[\W_])(time|timestamp|date|year|month|week|day|period|t)($|[\W_])")
 FEWEST_MOMENTS, FEWEST_ROWS = 5, 40
-STARTS, HORIZON = (0.8, 0.65, 0.5), 0.2  # as shares of the rows: where each split's later rows begin, and their span
+STARTS, HORIZON = (0.8, 0.6), 0.2  # as shares of the rows: where each split's later rows begin, and their span
 LEAST_KNOWN = 0.9  # the share of the rows that have a date
 
 

@@ -39,7 +39,7 @@ SHORTEST_FIT = 0.1  # seconds; fewer members are fitted before fits get shorter 
 BLENDED_CELLS, FEWEST_BLENDED = 16_000, 1000
 CONTROL_SHARE, MOST_CONTROL_ROWS, MOST_HARDER_ROWS = 0.15, 1500, 3000
 FEWEST_ROWS, ROWS_SLACK = 4000, 3  # a fit gets this many times the rows that a decent booster could afford
-LEAST_Z = 2.5
+LEAST_Z = 3.0
 UNSEEN_KIN = 0.25  # for each row of an entity that a model of five folds learns from
 
 

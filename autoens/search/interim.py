@@ -13,8 +13,9 @@ from autoens.plans.plan import Plan
 MOST_CELLS = 16_000
 FEWEST_ROWS = 1500
 MOST_KEPT = 40  # trials
-# A gain counts if it exceeds a share of the loss, what a few rows give by chance, and a share of the first loss.
-LEAST_GAIN, GAIN_BY_CHANCE, LEAST_GAIN_OF_FIRST = 0.002, 3, 1e-4
+# A gain counts if it exceeds the sum of these shares: of the loss, of its standard error, and of the first loss.
+# Picking among ever more random folds gains a little for ever, which is what the standard error allows for.
+LEAST_GAIN, GAIN_BY_CHANCE, LEAST_GAIN_OF_FIRST = 0.002, 0.25, 1e-4
 FEWEST_BEFORE_STOPPING = 12
 
 
@@ -26,7 +27,7 @@ class InterimBlend:
         self.among = some_of(len(plan.predicted), max(MOST_CELLS // plan.task.width, FEWEST_ROWS))
         self.sample = plan.task.take(plan.predicted[self.among])
         self.weights: dict[Trial, float] = {}
-        self.score = math.nan
+        self.score = self._doubt = math.nan
         self._losses: list[float] = []
 
     def row_losses(self, trial: Trial) -> Array:
@@ -41,7 +42,9 @@ class InterimBlend:
         blended = level_one.blended(blend)
         self.weights = dict(zip(trials, blend.weights / blend.weights.sum(), strict=True))
         self.score = self.metric(level_one.task, blended)
-        self._losses.append(level_one.task.losses(blended).mean())
+        losses = level_one.task.losses(blended)
+        self._losses.append(losses.mean())
+        self._doubt = losses.std() / math.sqrt(len(losses))
         if len(trials) <= MOST_KEPT:
             return []
         least = min(trials, key=lambda other: (self.weights[other], -self.row_losses(other).mean()))
@@ -61,5 +64,5 @@ class InterimBlend:
         if len(self._losses) < FEWEST_BEFORE_STOPPING:
             return False
         earlier, latest = self._losses[len(self._losses) // 2 - 1], self._losses[-1]
-        least = earlier * (LEAST_GAIN + GAIN_BY_CHANCE / len(self.sample)) + LEAST_GAIN_OF_FIRST * self._losses[0]
+        least = LEAST_GAIN * abs(earlier) + GAIN_BY_CHANCE * self._doubt + LEAST_GAIN_OF_FIRST * self._losses[0]
         return earlier - latest <= least

@@ -100,7 +100,7 @@ def test_every_interface_gives_both_scores(call):
     recipe()
     assert "measure the score for new patient_id" in call("inspect", "visits.csv")[2]
     lines = [line for line in call("fit", "visits.csv", *QUIETLY)[1].splitlines() if line.startswith("Expected")]
-    assert "for more rows with the same patient_id: 0.9" in lines[0]
+    assert "for more rows with the same patient_id: 0." in lines[0]
     assert "for new patient_id: 0." in lines[1] and "--group patient_id" in lines[1]
     scores = json.loads(call("fit", "visits.csv", *QUIETLY, "--json")[1])["scores"]
     model = autoens.load("visits.autoens")

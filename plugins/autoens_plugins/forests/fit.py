@@ -74,8 +74,9 @@ def _grow(job: Job, forest: Any, seconds_per_visit: float, pass_weights: bool = 
     seconds_each = seconds_per_tree(train, seconds_per_visit)
     wanted = trees_wanted(job, seconds_each)
     forest.set_params(n_estimators=0, warm_start=True, random_state=job.seed, oob_score=False)
-    if len(train) > MOST_ROWS and forest.max_samples in (None, 1.0):
+    if len(train) > MOST_ROWS and forest.max_samples in (None, 1.0) and not {"max_samples", "bootstrap"} & {*job.exact}:
         forest.set_params(max_samples=MOST_ROWS, bootstrap=True)
+        job.used |= {"max_samples": MOST_ROWS, "bootstrap": True}
     # A forest draws as many rows as the weights sum to, so they must average 1.
     weight = train.relative_weight if pass_weights and train.weight is not None else None
     members: list[Nodes] = []

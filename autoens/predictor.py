@@ -109,7 +109,9 @@ class Predictor:
 
     def _calibration(self) -> Conformal:
         if self.conformal is None:
-            raise AutoEnsError("this model has no intervals or sets; they take the automatic run, and held-out rows")
+            raise AutoEnsError(
+                "no intervals or sets here: they take the automatic run, held-out rows and an objective with them"
+            )
         return self.conformal
 
     def _warn_of_coverage(self) -> None:

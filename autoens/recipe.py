@@ -12,6 +12,8 @@ import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from autoens.core.errors import AutoEnsError, unknown
+from autoens.scoring.metrics import METRICS
+from autoens.table.target import SECOND_CLASS
 
 PACKAGE = "autoens_recipes"
 RETRAINS = "The final ensemble of the run"
@@ -73,9 +75,11 @@ class DistilSpec(Spec):
 class Recipe(Spec):
     format: Literal[2] | None = None  # written by a run in the recipe that retrains it; see `_upgraded`
     description: str = ""
-    budget: Positive | None = None  # these four apply unless the caller gives their own
+    budget: Positive | None = None  # from here to `seed`, they apply unless the caller gives their own
     metric: str | None = None
     objective: str | None = None
+    objective_params: dict[str, Any] = {}
+    positive: str | None = None
     seed: Count | None = None
     learners: Annotated[Learners, Field(min_length=1)]
     plan: PlanSpec = Field(default_factory=PlanSpec)
@@ -133,7 +137,8 @@ def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
                 **entry.get("params", {}),
             }
         fields["plan"] = {"keep_wild": True, "first_period": 0.3} | fields.get("plan", {})
-    return fields | {"format": 2}
+    of_one_class = getattr(METRICS.get(str(fields.get("metric"))), "of_one_class", False)
+    return {"format": 2} | ({"positive": SECOND_CLASS} if of_one_class else {}) | fields
 
 
 def load_recipe(source: Recipe | str | PathLike[str]) -> Recipe:

@@ -21,8 +21,11 @@ from autoens.core.objective import Objective
 GROUP = "autoens"
 
 
-def skipped(plugin: str, error: BaseException) -> None:
-    warnings.warn(f"the plugin {plugin!r} was skipped: {one_line(error)}", AutoEnsWarning, stacklevel=2)
+def skipped(plugin: str, error: BaseException, part: str = "") -> None:
+    """Warn that a plugin, or one part of it, is left out."""
+    warnings.warn(
+        f"{part and f'{part} of '}the plugin {plugin!r} was skipped: {one_line(error)}", AutoEnsWarning, stacklevel=2
+    )
 
 
 @dataclass(frozen=True)
@@ -78,10 +81,10 @@ def _offers(hook: pluggy.HookCaller, wanted: str, suits: Callable[[Any], bool]) 
     for implementation in hook.get_hookimpls():
         try:
             offered: Any = implementation.function() or []
-            if not all(map(suits, offered)):
-                raise TypeError(f"{hook.name} must return a list of {wanted}")
+            if wrong := [item for item in offered if not suits(item)]:
+                raise TypeError(f"it must return a list of {wanted}, unlike {wrong[0]!r}")
         except Exception as error:
-            skipped(implementation.plugin_name, error)
+            skipped(implementation.plugin_name, error, hook.name)
         else:
             yield from ((implementation.plugin_name, item) for item in offered)
 
@@ -125,7 +128,7 @@ def registry() -> Registry:
     for what, by_name, offers in kinds:
         for plugin, name, item in offers:
             if name in by_name:
-                skipped(plugin, ValueError(f"there is already a {what} called {name!r}"))
+                skipped(plugin, ValueError(f"there is already a {what} called {name!r}"), f"one {what}")
             else:
                 by_name[name], found.providers[what, name] = item, found.packages[plugin]
     return found

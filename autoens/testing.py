@@ -8,7 +8,7 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from autoens.core.learner import ANY_TASK, EVERY_TASK, Learner, Params
+from autoens.core.learner import ANY_TASK, USUAL_TASKS, Learner, Params
 from autoens.core.task import Task
 from autoens.engine.fit import Candidate, Fit, FitRequest, Shared, run_fit
 from autoens.plans.plan import Plan
@@ -52,7 +52,7 @@ def check_learner(learner: Learner) -> None:
     >>> check_learner(from_sklearn("ridge", regressor=Ridge()))
     """
     learner = cloudpickle.loads(cloudpickle.dumps(learner))
-    for kind in EVERY_TASK if learner.tasks == ANY_TASK else [kind for kind in EVERY_TASK if kind in learner.tasks]:
+    for kind in USUAL_TASKS if learner.tasks == ANY_TASK else [kind for kind in USUAL_TASKS if kind in learner.tasks]:
         for promise, kept in _promises(learner, sample_task(kind, learner.wants_source)):
             if not kept:
                 raise AssertionError(f"on a {kind} task, the learner {learner.name!r} does not {promise}")

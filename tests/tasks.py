@@ -1,7 +1,6 @@
 """Tasks made straight from arrays."""
 
-from autoens.objectives.binary import Binary
-from autoens.plugin import Multiclass, SquaredError
+from autoens.plugin import Binary, Multiclass, SquaredError
 
 
 def objective_of(n_classes):

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
+from autoens.combine.weighted import Weighted
+from autoens.core.blend import Blend
 from autoens.core.combiner import Combiner, LevelOne
 from autoens.core.metric import Metric
 from autoens.core.rows import Array
@@ -59,21 +61,32 @@ def _periods(task: Task, count: int) -> Array:
     return np.argsort(np.argsort(task.time, kind="stable")) * count // len(task)
 
 
+def _without_intercept(blend: Blend) -> Blend:
+    if not isinstance(blend, Weighted) or blend.intercept is None or blend.weights.sum() <= 0:
+        return blend
+    return Weighted(blend.weights / blend.weights.sum(), in_logs=blend.in_logs, least=blend.least)
+
+
 def cross_fit(level_one: LevelOne, combiner: Combiner) -> tuple[Task, Array, Array]:
     """Give the rows, their predictions by blends that never saw them, and the same after the threshold."""
     task = level_one.task
     # Every row must be scored, as it is for the members, so these folds do not go forward in time.
-    predictions, decisions = np.full((2, len(task), task.width), np.nan)
+    predictions, decisions, averages = np.full((3, len(task), task.width), np.nan)
     for train, valid in splits.folds(replace(task, time=None), FOLDS, seed=1):
         seen = level_one.take(train if len(train) else valid)
         blend = combiner.fit(seen)
         predictions[valid] = level_one.take(valid).blended(blend)
+        if task.time is not None:
+            averages[valid] = level_one.take(valid).blended(_without_intercept(blend))
         factors = (
             learn_threshold(seen.task, seen.blended(blend), level_one.metric)
             if level_one.metric.wants_threshold
             else None
         )
         decisions[valid] = decided(predictions[valid], factors)
+    # An intercept can learn the level of the very periods that are scored, which it will not know of the next.
+    if task.time is not None and task.losses(averages).mean() > task.losses(predictions).mean() and factors is None:
+        return task, averages, averages
     return task, predictions, decisions
 
 

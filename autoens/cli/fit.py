@@ -10,7 +10,8 @@ from typing import Any
 
 from autoens.cli.output import check_writable, figure, print_json, print_table, printable, tell
 from autoens.cli.progress import Progress
-from autoens.cli.table import as_json, headline, prepare_file, prepare_rows, validation_rows
+from autoens.cli.table import as_json, headline, prepare_file, prepare_rows
+from autoens.cli.validation import validation_rows
 from autoens.core.run import Summary
 from autoens.core.wording import counted, scored, whom
 from autoens.parts.fitting import refuse, suits
@@ -51,9 +52,10 @@ def settings_from(arguments: Namespace, recipe_name: str) -> Settings:
 
 
 def with_task_of(arguments: Namespace, *settings: Settings) -> Namespace:
-    """An objective says whether the target holds numbers or labels, unless `--task` does."""
+    """Fill in what recipes say of the target: its positive class, and by their objective whether it holds numbers."""
     implied = (registry().objective(name).reads for own in settings if (name := own.recipe.objective))
-    return Namespace(**vars(arguments) | {"task": arguments.task or next(implied, None)})
+    positive = next(filter(None, [arguments.positive, *(own.recipe.positive for own in settings)]), None)
+    return Namespace(**vars(arguments) | {"task": arguments.task or next(implied, None), "positive": positive})
 
 
 def fit(arguments: Namespace) -> None:
@@ -120,7 +122,9 @@ def _print_result(summary: Summary) -> None:
     print(f"\n{tried} in {summary.seconds:.0f} s, validated by {summary.validation}.")
     if math.isfinite(summary.score):
         metric = scored(summary.metric, summary.positive)
-        cases = [(f"for {summary.usual}" if summary.harder else "on new rows", summary.score, summary.interval, "")]
+        cases = [
+            (f"for {summary.usual}" if summary.harder else f"on {summary.scope}", summary.score, summary.interval, "")
+        ]
         cases += [(f"for {whom(one.population)}", one.score, one.interval, f"; {one.remedy}") for one in summary.harder]
         for population, score, (low, high), advice in cases:
             interval = f"95% interval {figure(low)} to {figure(high)}"

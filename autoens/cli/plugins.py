@@ -5,7 +5,7 @@ from typing import Any
 
 from autoens.cli.output import print_table
 from autoens.core.errors import AutoEnsError
-from autoens.core.learner import ANY_TASK, EVERY_TASK
+from autoens.core.learner import ANY_TASK, USUAL_TASKS
 from autoens.registry import registry
 
 
@@ -17,7 +17,7 @@ def plugins(arguments: Namespace) -> None:
             (
                 name,
                 found.providers[what, name],
-                "all" if item.tasks in (EVERY_TASK, ANY_TASK) else ", ".join(item.tasks),
+                "all" if item.tasks in (USUAL_TASKS, ANY_TASK) else ", ".join(item.tasks),
                 item.description,
             )
             for name, item in sorted(offered.items())

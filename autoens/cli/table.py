@@ -1,27 +1,17 @@
 """Reads the table that a command was given, and says what was understood."""
 
 from argparse import Namespace
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from autoens.cli.output import print_json, print_table, printable, tell
-from autoens.core.errors import AutoEnsError
-from autoens.core.task import Task
 from autoens.core.wording import counted, whom
-from autoens.dependence.copies import copies
 from autoens.dependence.find import find_suspects
 from autoens.dependence.leaks import giveaways
 from autoens.pipeline.sources import with_copies_together
-from autoens.plans.validation import with_validation_rows
-from autoens.table.encoding.audit import faults
 from autoens.table.frames import read_options
-from autoens.table.inputs import Declared, loose
-from autoens.table.labelled import labelled_task
+from autoens.table.inputs import Declared
 from autoens.table.ledger import Ledger
 from autoens.table.prepare import Prepared, prepare_table
-from autoens.table.reading.files import blaming
 from autoens.table.reading.read import ReadOptions, TableFile
 from autoens.table.wild import without_wild_targets
 
@@ -43,31 +33,6 @@ def prepare_rows(arguments: Namespace, ledger: Ledger | None, declared: Declared
     """Give the columns the roles that the command's options name."""
     roles = {name: getattr(arguments, name) for name in ROLES}
     return prepare_table(rows, ledger, declared, kinds=dict(arguments.kind or ()), source=source, **roles)
-
-
-def validation_rows(arguments: Namespace, prepared: Prepared, source: bool) -> Task:
-    """Read the file of `--valid` as the training table was read. What is odd about it joins that table's notes."""
-    file = TableFile(arguments.valid, replace(options_from(arguments), sheet=None))
-    table, name = file.as_table(file.cells()), arguments.valid.name
-    present = {loose(column) for column in table.names or ()}
-    group = arguments.group if loose(arguments.group) in present else None
-    with blaming(arguments.valid):
-        task = labelled_task(
-            table, prepared.schema, prepared.target, file.ledger, source, weight=arguments.weight, group=group
-        )
-    if len(task) < 2:
-        raise AutoEnsError(
-            f"{arguments.valid} has {counted(len(task), 'row')} with a target; validation takes at least 2"
-        )
-    found = faults(prepared.schema, file.ledger)
-    prepared.ledger.remarks += [f"In {name}: {note}" for note in found.about_rows_left_out()]
-    prepared.ledger.guesses += [f"In {name}: {note}" for note in found.warnings()]
-    both = with_validation_rows(replace(prepared.task, groups=None), task, seed=0).task
-    if (groups := copies(both)) is not None and (seen := np.isin(groups[-len(task) :], groups[: -len(task)]).sum()):
-        prepared.ledger.guesses.append(
-            f"{name} has copies of training rows, which flatter the score: {seen:,} of its rows."
-        )
-    return task
 
 
 def headline(prepared: Prepared) -> str:

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, field
 
 from autoens.core.clock import Clock
-from autoens.core.schedule import Schedule
+from autoens.core.schedule import SECONDS_PER_BLENDED_CELL, Schedule
 
 STRICT_FROM_SECONDS = 5  # a shorter budget is stretched until there is a model
 LONGEST_STRETCH = 60  # seconds
@@ -17,7 +17,7 @@ UNNOTICED_DELAY = 0.2  # seconds past the deadline that are not worth a warning
 
 # What the blend and its assessment need, after the trials.
 FINISHING_SECONDS, FINISHING_SHARE, LARGEST_FINISHING_SHARE = 0.15, 0.012, 0.3
-SECONDS_PER_BLENDED_CELL, MOST_BLENDED_CELLS = 1.5e-6, 400_000
+MOST_BLENDED_CELLS = 400_000
 SAVING_SECONDS = 0.35  # for the summary, the listeners and the file
 LEAST_BLEND_SECONDS = 0.3
 LATE_BLEND_SECONDS = 1.5  # of CPU, once the deadline is lost anyway

@@ -10,7 +10,7 @@ import numpy as np
 
 from autoens.core.blend import Blend
 from autoens.core.errors import AutoEnsError
-from autoens.core.learner import EVERY_TASK, Learner
+from autoens.core.learner import USUAL_TASKS, Learner
 from autoens.core.metric import Metric
 from autoens.core.model import Model
 from autoens.core.rows import Array
@@ -100,7 +100,7 @@ class Combiner:
 
     name: str
     fit: Callable[[LevelOne], Blend]
-    tasks: tuple[str, ...] = EVERY_TASK
+    tasks: tuple[str, ...] = USUAL_TASKS
     description: str = ""
     options: tuple[str, ...] = ()
     needs: tuple[Need, ...] = ()

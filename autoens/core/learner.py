@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 type Params = dict[str, Any]
 type Space = Callable[[BaseTrial], Params]
 
-EVERY_TASK = ("binary", "multiclass", "regression")
+USUAL_TASKS = ("binary", "multiclass", "regression")
 ANY_TASK = ("any",)  # for code that uses only the objective's methods, and so supports a plugin's kinds too
 
 
@@ -148,7 +148,7 @@ class Learner:
     space: Space | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
     other_params: tuple[str, ...] = ()
-    tasks: tuple[str, ...] = EVERY_TASK
+    tasks: tuple[str, ...] = USUAL_TASKS
     description: str = ""
     weighted: bool = True
     chooses: bool = True

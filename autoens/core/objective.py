@@ -161,7 +161,7 @@ class Objective(ABC):
         return np.full(self.width, np.average(task.y, weights=task.weight))
 
     def baseline(self, task: Task) -> Array:
-        """Give the constant prediction of least loss."""
+        """Give the constant that learners start from. It is the mean, unless this is overridden with a better one."""
         return task.base_rate
 
     # The loss

@@ -128,6 +128,7 @@ class Summary:
     sampled_rows: int | None = None  # how many of the held-out rows the score and charts are of, if not all
     positive: str | None = None  # the name of the class that the metric is about, if it is about one
     harder: tuple[HarderScore, ...] = ()
+    scope: str = "new rows"  # whom `score` is for, if there is no harder case
 
     @property
     def scores(self) -> dict[str, tuple[float, float, float]]:

@@ -20,11 +20,12 @@ SIDE_BY_SIDE_SHARE = 0.9  # of the time left, for a trial that can start at once
 SEARCH_SLACK, SEARCH_SLACK_SECONDS = 1.6, 0.1  # from the seconds planned to the allowance
 LAST_MINUTE, LAST_MINUTE_FIT = 0.5, 0.1  # seconds; with nothing to show by then, one quick trial is still made
 
-# A recipe's own list: most fits leave their even share unused, so each is allowed more.
+# A recipe's own list: most fits leave their even share unused, so each is allstill_needed more.
 LISTED_SHARES, LISTED_EFFORT_SHARE, PINNED_EFFORT_SLACK = 2, 0.4, 4
 
 # Shards: workers first import their libraries, and the blend has a candidate for each shard.
-SHARD_SPARE_SECONDS, SHARD_BLEND_SECONDS_PER_CELL, LARGEST_SHARD_RESERVE = 3.0, 1.5e-6, 0.3
+SHARD_SPARE_SECONDS, LARGEST_SHARD_RESERVE = 3.0, 0.3
+SECONDS_PER_BLENDED_CELL = 1.5e-6
 SHARD_EFFORT_SHARE = 0.85
 
 LABELLING_SHARE, LONGEST_LABELLING = 0.2, 120  # of the time left, and in seconds, for a teacher's predictions
@@ -97,14 +98,16 @@ class Schedule:
         core_seconds = max(self.left, LAST_MINUTE_FIT) * slots
         return core_seconds / (REFERENCE_TRIALS * (core_seconds / REFERENCE_CORE_SECONDS) ** TRIALS_POWER)
 
-    def next_in_search(self, usual: float, owed: float, folds: int, refit: bool, slots: int, idle: bool) -> float:
+    def next_in_search(
+        self, usual: float, still_needed: float, folds: int, refit: bool, slots: int, idle: bool
+    ) -> float:
         """Give the seconds to plan for each fit of a search's next trial. Below `LEAST_EFFORT`, there is none.
 
         Parameters
         ----------
         usual : float
             From `usual_trial`.
-        owed : float
+        still_needed : float
             The core seconds that the open trials still need.
         folds, refit, slots : int, bool, int
         idle : bool
@@ -112,7 +115,7 @@ class Schedule:
         """
         if idle and self.left < LAST_MINUTE:
             return LAST_MINUTE_FIT
-        left = SIDE_BY_SIDE_SHARE * self.left if folds < slots else self.left - owed / slots
+        left = SIDE_BY_SIDE_SHARE * self.left if folds < slots else self.left - still_needed / slots
         longest, each = left / (math.ceil(folds / slots) + refit), usual / (folds + refit)
         return longest if longest < LAST_TRIAL_STRETCH * each else each
 
@@ -131,12 +134,12 @@ class Schedule:
 
     def for_shards(self, count: int, cells: int, slots: int) -> Allotment:
         """Allot the same to each shard, at a pace of 1. `cells` is the size of one shard's held-out predictions."""
-        reserve = SHARD_SPARE_SECONDS + SHARD_BLEND_SECONDS_PER_CELL * count * cells
+        reserve = SHARD_SPARE_SECONDS + SECONDS_PER_BLENDED_CELL * count * cells
         seconds = self.left - min(reserve, LARGEST_SHARD_RESERVE * self.left)
         allowance = max(seconds / math.ceil(count / slots), LEAST_ALLOWANCE)
         return Allotment(SHARD_EFFORT_SHARE * allowance, allowance)
 
-    def for_checks(self, fits: int, slots: int) -> float:
+    def per_check(self, fits: int, slots: int) -> float:
         """Give the seconds of each fit that measures a harder case."""
         return CHECK_SHARE * max(self.left, 0) * min(slots / fits, 1)
 

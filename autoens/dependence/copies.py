@@ -5,22 +5,24 @@ import pandas as pd
 
 from autoens.core.rows import Array
 from autoens.core.task import Task, some_of
+from autoens.dependence.suspect import gaps, target_profile
 
 CHUNK_CELLS = 250_000
 SHUFFLED_CELLS, FEWEST_SHUFFLED = 2_000_000, 2000
-BY_CHANCE = 0.5  # repeats are natural if shuffled columns give this share of them
+BY_CHANCE = 0.7  # repeats are natural if shuffled columns give this share of their pairs
 FEWEST_GROUPS = 4  # to make folds of
-LOOKED_AT, LARGEST_LOOKED_AT, COMPARED_CELLS = 40, 10, 600_000  # repeated rows whose neighbours are sought, and where
+LOOKED_AT, LARGEST_LOOKED_AT, COMPARED_CELLS = 100, 10, 300_000  # repeated rows whose neighbours are sought, and where
 MOST_DIFFERENCES = 2  # between neighbours; one other level of a one-hot code changes two columns
 COMMON_SHARE, FEWEST_COMMON = 0.01, 3  # of the distinct rows, that have a common value
-AGREEMENT, FEWEST_TO_AGREE = 0.8, 20  # how far beyond chance the targets of repeats must agree; in distinct rows
+COMMON_CASE = 20  # a row may be a common case if it comes this many times, and is one in this many rows
+FEWEST_TO_JUDGE, AGREEMENT = 50, 0.5  # distinct rows; and the ratio by which one gap in the target is clearly smaller
 
 
 def copies(task: Task) -> Array | None:
     """Make groups that keep each row with its exact copies, and with its own group; None if no rows are copies.
 
-    Repeats are copies unless chance explains them. It does if shuffled columns repeat nearly as often, or if the
-    repeated rows have neighbours that differ only in a coarse column or two and their targets disagree.
+    Repeats are copies unless chance explains them. It does if shuffled columns repeat nearly as often. It also does if
+    the repeated rows have neighbours that differ only in a coarse column or two, unless only repeats share a target.
     """
     values, words = task.rows.values, task.rows.words
     if not values.shape[1]:
@@ -28,25 +30,38 @@ def copies(task: Task) -> Array | None:
     hashes = _hashes(values)
     if words is not None:
         hashes += (words @ np.random.default_rng(0).random(words.shape[1])).view(np.uint64)
-    if not count_repeats(hashes) or (words is None and _repeat_by_chance(values)):
+    if not _equal_pairs(hashes) or (words is None and _repeat_by_chance(values)):
         return None
     labels = pd.factorize(hashes)[0]
-    sizes, first = np.bincount(labels), np.unique(labels, return_index=True)[1]
-    repeated = sizes > 1
-    if words is None:
-        largest = np.argsort(-sizes)[: min(LARGEST_LOOKED_AT, repeated.sum())]
-        usual = np.flatnonzero(repeated)[some_of(int(repeated.sum()), LOOKED_AT)]
-        others = values[first[some_of(len(first), COMPARED_CELLS // values.shape[1] + 1)]]
-        is_natural = np.mean([_has_neighbour(values[first[label]], others) for label in usual]) > 0.5
-        if is_natural and not _agree_beyond_chance(task.y, labels, first, repeated):
-            return None
-        for label in largest:  # a common case, such as a row of zeros, will come again
-            is_common = sizes[label] > max(FEWEST_TO_AGREE, len(task) // FEWEST_TO_AGREE)
-            repeated[label] = not (is_common and _has_neighbour(values[first[label]], others))
+    sizes = np.bincount(labels)
+    repeated = sizes > 1 if words is not None else _copied(task, labels, sizes)
     labels = pd.factorize(np.where(repeated[labels], labels, -1 - np.arange(len(task))))[0]
     if not repeated.any() or labels.max() + 1 < FEWEST_GROUPS:
         return None
     return labels if task.groups is None else joined(labels, task.groups)
+
+
+def _copied(task: Task, labels: Array, sizes: Array) -> Array:
+    """For each distinct row, whether its repeats are copies."""
+    values, random = task.rows.values, np.random.default_rng(0)
+    order = np.lexsort((random.random(len(task)), labels))
+    starts = np.cumsum(sizes) - sizes
+    distinct = order[starts][some_of(len(sizes), COMPARED_CELLS // values.shape[1] + 1)]
+    others, repeated = values[distinct], sizes > 1
+    for label in np.argsort(-sizes)[:LARGEST_LOOKED_AT]:  # a common case, such as a row of zeros, will come again
+        if sizes[label] > max(COMMON_CASE, len(task) // COMMON_CASE):
+            repeated[label] = not len(_neighbours(values[order[starts[label]]], others))
+    pairs = np.flatnonzero((labels[order[1:]] == labels[order[:-1]]) & repeated[labels[order[1:]]])
+    pairs = pairs[some_of(len(pairs), LOOKED_AT)]
+    near = {pair: found for pair in pairs if len(found := _neighbours(values[order[pair]], others))}
+    if len(near) <= len(pairs) / 2:
+        return repeated
+    profile, own = target_profile(task), np.array([*near])
+    within = gaps(profile, order[own], order[own + 1]).mean()
+    beside = gaps(profile, order[own], distinct[[random.choice(found) for found in near.values()]]).mean()
+    anywhere = gaps(profile, order[own], random.integers(len(task), size=len(own))).mean()
+    only_repeats_agree = within < AGREEMENT * beside and beside > AGREEMENT * anywhere
+    return repeated & (only_repeats_agree and min(len(sizes), 2 * len(near)) >= FEWEST_TO_JUDGE)
 
 
 def _hashes(values: Array) -> Array:
@@ -58,30 +73,23 @@ def _hashes(values: Array) -> Array:
     return hashes
 
 
-def count_repeats(hashes: Array) -> int:
-    """Count the values that equal an earlier one."""
-    ordered = np.sort(hashes)
-    return int((ordered[1:] == ordered[:-1]).sum())
+def _equal_pairs(hashes: Array) -> float:
+    sizes = np.unique(hashes, return_counts=True)[1].astype(np.float64)
+    return float(sizes @ (sizes - 1) / 2)
 
 
 def _repeat_by_chance(values: Array) -> bool:
     random = np.random.default_rng(0)
     values = values[random.permutation(len(values))[: max(FEWEST_SHUFFLED, SHUFFLED_CELLS // values.shape[1])]]
-    return count_repeats(_hashes(random.permuted(values, axis=0))) > BY_CHANCE * count_repeats(_hashes(values))
+    return _equal_pairs(_hashes(random.permuted(values, axis=0))) > BY_CHANCE * _equal_pairs(_hashes(values))
 
 
-def _has_neighbour(row: Array, others: Array) -> bool:
-    """Whether another row differs from this one only in a column or two, in which this one's value is common."""
+def _neighbours(row: Array, others: Array) -> Array:
+    """The rows that differ from this one only in a column or two, in which this one's value is common."""
     differs = (others != row) & ~(np.isnan(others) & np.isnan(row))
     is_rare = (~differs).sum(axis=0) < max(FEWEST_COMMON, COMMON_SHARE * len(others))
     counts = differs.sum(axis=1)
-    return bool(((counts > 0) & (counts <= MOST_DIFFERENCES) & ~differs[:, is_rare].any(axis=1)).any())
-
-
-def _agree_beyond_chance(y: Array, labels: Array, first: Array, repeated: Array) -> bool:
-    unanimous = np.bincount(labels, y != y[first][labels])[repeated] == 0
-    chance = np.square(np.unique(y, return_counts=True)[1] / len(y)).sum()
-    return unanimous.sum() >= FEWEST_TO_AGREE and unanimous.mean() >= chance + AGREEMENT * (1 - chance)
+    return np.flatnonzero((counts > 0) & (counts <= MOST_DIFFERENCES) & ~differs[:, is_rare].any(axis=1))
 
 
 def joined(first: Array, second: Array) -> Array:

@@ -11,8 +11,7 @@ import pandas as pd
 from autoens.core.rows import Array, Rows
 from autoens.core.task import Task, some_of
 from autoens.dependence.copies import joined
-from autoens.dependence.suspect import FOLDS, Suspect, folds_needed, gaps, target_profile, use
-from autoens.plans import splits
+from autoens.dependence.suspect import Suspect, gaps, grouped, target_profile, use
 from autoens.table.encoding.encoders import Category, Number
 from autoens.table.encoding.schema import Schema
 from autoens.table.inputs import Name
@@ -20,7 +19,7 @@ from autoens.table.kinds.identifiers import ID_NAME
 
 ENTITY_NAME = re.compile(
     r"(?i)^(patient|customer|client|user|person|subject|participant|account|household|player|student|employee|card"
-    r"|device|machine|store|shop|company|firm|school)([\W_]?(id|name|code|num))?$"
+    r"|device|machine|store|shop|company|firm|hospital)([\W_]?(id|name|code|num))?$"
 )
 SCREENED_ROWS, SCREENED_CELLS = 50_000, 1_000_000
 GLANCED_ROWS = 200
@@ -29,6 +28,8 @@ FEWEST_PAIRS = 15
 MOST_ROWS_EACH = 15  # of an unnamed entity, unless its rows are also alike in the other columns
 LEAST_LIKENESS = 0.3  # the share of the other columns' variance that lies between such entities
 LEAST_SHARED, LEAST_Z = 0.05, 2.5  # the same share of the target's variance, and its standard errors above none
+DECISIVE = 0.7  # or else the share of the target's variance
+MEASURES_FROM = 0.3  # the correlation between a number's rank and the mean target at that number
 SAME_PARTITION = 0.9
 MOST_ENTITIES = 2
 
@@ -51,9 +52,12 @@ def entities(task: Task, schema: Schema) -> list[Suspect]:
         pairs = _Pairs(order[:-1], order[1:], np.diff(values[order, column]) == 0)
         if not _names_entities(sample, len(task), column, pairs, is_named):
             continue
-        is_ordered = not is_named and column < sample.rows.numbers.shape[1]
+        is_id = bool(ID_NAME.search(str(schema.names[origins[column]])))
+        is_ordered = not is_id and column < sample.rows.numbers.shape[1]
+        if is_ordered and _is_a_measurement(profile, pairs):
+            continue
         known = any(_repeats(values[:, column], pairs, other, is_named) for _, other in found)
-        if not known and _shares_the_target(profile, pairs, is_ordered):
+        if not known and (is_id or _shares_the_target(profile, pairs, is_ordered)):  # a trend can hide an id's share
             found.append((column, pairs))
     suspects = (_suspect(task, column, schema.names[origins[column]]) for column, _ in found[:MOST_ENTITIES])
     return [suspect for suspect in suspects if suspect]
@@ -78,11 +82,23 @@ def _names_entities(sample: Task, all_rows: int, column: int, pairs: _Pairs, is_
         return False
     if is_named or len(pairs.same) * all_rows / len(sample) <= MOST_ROWS_EACH * count:
         return True
-    chosen = np.flatnonzero(pairs.same)[some_of(pairs.same.sum(), GLANCED_ROWS)]
+    chosen, profile = np.flatnonzero(pairs.same)[some_of(pairs.same.sum(), GLANCED_ROWS)], target_profile(sample)
+    if gaps(profile, pairs.before[chosen], pairs.after[chosen]).mean() < (1 - DECISIVE) * 2 * profile.var(axis=0).sum():
+        return True
     one, other = (sample.rows.take(side[chosen]).scaled for side in (pairs.before, pairs.after))
     varied = (one.var(axis=0) > 0) & (np.arange(one.shape[1]) != column)
     unlike = np.square(one - other).mean(axis=0)[varied] / (2 * one.var(axis=0)[varied])
     return bool(varied.any() and 1 - unlike.mean() > LEAST_LIKENESS)
+
+
+def _is_a_measurement(profile: Array, pairs: _Pairs) -> bool:
+    """The order of a size or a price bears on the target, and that of a code does not."""
+    place = np.cumsum(~pairs.same)
+    sizes = np.bincount(place)
+    means = np.array([np.bincount(place, one)[sizes > 0] for one in profile[pairs.after].T]) / sizes[sizes > 0]
+    with np.errstate(all="ignore"):
+        correlation = np.nan_to_num(np.abs(np.corrcoef(np.arange(means.shape[1]), means)[0, 1:])).max()
+    return bool(correlation > max(MEASURES_FROM, LEAST_Z / math.sqrt(means.shape[1])))
 
 
 def _repeats(values: Array, pairs: _Pairs, other: _Pairs, is_named: bool) -> bool:
@@ -106,5 +122,5 @@ def _suspect(task: Task, column: int, name: Name) -> Suspect | None:
     groups = groups if task.groups is None else joined(groups, task.groups)
     if groups.max() + 1 < FEWEST_NAMED:
         return None
-    parts = splits.folds(replace(task, groups=groups), FOLDS, seed=0)[: folds_needed(len(task))]
+    parts = grouped(replace(task, time=None), groups)
     return Suspect(f"new {name}", f"more rows with the same {name}", use("--group", "groups", name), parts, groups)

@@ -8,8 +8,10 @@ from autoens.core.rows import Array
 from autoens.core.task import Task
 from autoens.dependence.dates import later_dates
 from autoens.dependence.entities import entities
+from autoens.dependence.sequence import neighbouring_rows
 from autoens.dependence.suspect import Suspect
 from autoens.dependence.synthetic import interpolated_rows
+from autoens.dependence.traits import fixed_traits
 from autoens.dependence.twins import near_twins
 from autoens.table.encoding.schema import Schema
 
@@ -21,12 +23,14 @@ def find_suspects(task: Task, schema: Schema, groups_were_given: bool) -> list[S
     """
     if task.time is not None or not task.rows.values.shape[1]:
         return []
+    dates = later_dates(task, schema)
+    if groups_were_given:
+        return dates
     related = (
-        []
-        if groups_were_given
-        else entities(task, schema) or interpolated_rows(task, schema) or near_twins(task, schema)
+        entities(task, schema) or interpolated_rows(task, schema) or near_twins(task, schema) or fixed_traits(task)
     )
-    return [*related, *later_dates(task, schema)]
+    found = [*related, *dates] or neighbouring_rows(task)
+    return [one for one in found if all(len(train) > 1 and len(valid) for train, valid in one.splits)]
 
 
 def independent_rows(task: Task, suspects: Sequence[Suspect]) -> Array:

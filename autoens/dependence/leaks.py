@@ -8,6 +8,7 @@ from autoens.core.rows import Array
 from autoens.core.task import Task
 from autoens.core.wording import quoted
 from autoens.dependence.dates import time_columns
+from autoens.dependence.entities import entities
 from autoens.dependence.find import independent_rows
 from autoens.dependence.suspect import Suspect
 from autoens.plans.plan import columns_in_time_order
@@ -19,6 +20,7 @@ from autoens.table.wild import WILD
 
 SCREENED_CELLS = 600_000
 LEAST_ROWS = 30
+NEARLY_EXACT = 0.995
 TESTED_COLUMNS = 12
 
 
@@ -26,13 +28,11 @@ def giveaways(prepared: Prepared, task: Task, suspects: Sequence[Suspect]) -> li
     """Make a note for each column that alone predicts held-out rows almost perfectly.
 
     Any column predicts a row from its copies or kin, so only one of each is used. A date predicts a trend, and is
-    never named; nor is any column if wild targets were left out, since it failed to predict those.
+    never named. A column that failed to predict some wild targets is named only if it is nearly exact on the rest.
     """
     names, origins = prepared.schema.names, task.rows.layout.origins
-    if WILD in prepared.ledger.left_out:
-        return []
     of_time = origins[[*time_columns(task, prepared.schema), *columns_in_time_order(task)]]
-    if len(chosen := independent_rows(task, suspects)) < len(task):
+    if len(chosen := independent_rows(task, suspects or entities(task, prepared.schema))) < len(task):
         task = task.take(chosen)
     if (test := task.objective.giveaway_test) is None:
         return []
@@ -49,11 +49,12 @@ def giveaways(prepared: Prepared, task: Task, suspects: Sequence[Suspect]) -> li
         if ignored.reason == ROW_ID:  # the caller's own estimators get it, and the table may be sorted by the target
             order = task.rows.source.iloc[rows, ignored.position].rank().to_numpy(float)
             scores[ignored.position] = test.score(bins_of(order, False), y)
+    alarm = NEARLY_EXACT if WILD in prepared.ledger.left_out else test.alarm
     return [
         f"Column {quoted(names[origin])} alone gives the target away (held-out {test.measure} {score:.3f}). "
         "Drop it unless it is known before the target is."
         for origin, score in sorted(scores.items(), key=lambda item: -item[1])
-        if score >= test.alarm and origin not in of_time
+        if score >= alarm and origin not in of_time
     ]
 
 

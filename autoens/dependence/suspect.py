@@ -1,12 +1,13 @@
 """A way in which rows may depend on each other, with the splits that would show it."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from autoens.core.rows import Array
 from autoens.core.task import Task
+from autoens.plans import splits
 from autoens.plans.splits import Split
 from autoens.table.inputs import Name
 
@@ -45,3 +46,8 @@ def folds_needed(rows: int) -> int:
 def use(option: str, argument: str, column: Name) -> str:
     """Word the remedy of giving a column to an option of the command line, or to an argument of `fit`."""
     return f"use {option} {shlex.quote(str(column))}, or {argument}= in Python"
+
+
+def grouped(task: Task, groups: Array) -> list[Split]:
+    """Make the splits that hold out whole groups."""
+    return splits.folds(replace(task, groups=groups), FOLDS, seed=0)[: folds_needed(len(task))]

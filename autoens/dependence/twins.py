@@ -1,20 +1,16 @@
-"""Rows with near twins that no column names: repeated visits, noisy copies, or one table exported on several dates.
+"""Rows with near twins that no column names: repeated visits, or copies with a little noise.
 
 Among independent rows, the count within a distance r grows as r to the power of the data's dimension. That power is
 measured among a row's farther neighbours. A twin is a nearest neighbour that lies far closer than it predicts.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from autoens.core.rows import SOFT_LIMIT, Array, Rows
 from autoens.core.task import Task, some_of
-from autoens.dependence.copies import copies
-from autoens.dependence.dates import time_columns
 from autoens.dependence.suspect import FOLDS, Suspect, folds_needed, gaps, target_profile
-from autoens.plans import splits
 from autoens.plans.splits import Split
 from autoens.table.encoding.encoders import Number
 from autoens.table.encoding.schema import Schema
@@ -33,10 +29,6 @@ COVERED_CELLS, FEWEST_CENTRES, MOST_CENTRES = 2e8, 200, 3000
 
 def near_twins(task: Task, schema: Schema) -> list[Suspect]:
     """Suspect twins if many rows have one, and share their target with it."""
-    return _close_rows(task, schema) or _copies_but_for_dates(task, schema)
-
-
-def _close_rows(task: Task, schema: Schema) -> list[Suspect]:
     rows, points = fine_points(task, schema)
     distinct = np.unique(task.units[rows], return_index=True)[1]
     if len(distinct) < FEWEST_ROWS or points.shape[1] < FEWEST_COLUMNS:
@@ -103,15 +95,3 @@ def _cover(points: Array, radius: float) -> dict[int, Array]:
             balls[centre] = np.union1d(near, centre)
             covered[near] = True
     return balls
-
-
-def _copies_but_for_dates(task: Task, schema: Schema) -> list[Suspect]:
-    layout = task.rows.layout
-    is_dated = np.isin(layout.origins, layout.origins[time_columns(task, schema)])
-    if not is_dated.any():
-        return []
-    groups = copies(replace(task, rows=replace(task.rows, values=np.ascontiguousarray(task.rows.values[:, ~is_dated]))))
-    if groups is None or groups.max() > (1 - LEAST_SHARE) * len(np.unique(task.units)):
-        return []
-    parts = splits.folds(replace(task, groups=groups), FOLDS, seed=0)[: folds_needed(len(task))]
-    return [Suspect(POPULATION, USUAL, REMEDY, parts, groups)]

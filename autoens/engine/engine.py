@@ -85,7 +85,7 @@ class Engine:
     schedule: Schedule
     fault_of: Callable[[Trial], str] = lambda trial: ""  # why a trial with all its fits cannot be used
     interrupted: Callable[[], bool] = lambda: False
-    deferred: Container[str] = ()  # the learners that first load or compile their libraries
+    slow_to_load: Container[str] = ()  # the learners that first load or compile their libraries
     trials: list[Trial] = field(default_factory=list)  # in the order proposed
     late: bool = False  # whether the last chance passed with nothing to show, so that the run had to go on
     _open: list[Trial] = field(default_factory=list)
@@ -175,7 +175,7 @@ class Engine:
     def _abort_hung(self) -> None:
         for future, submitted in list(self._submitted.items()):
             trial, usage = submitted.trial, self._usage(future, submitted)
-            allowed = self.schedule.hung_after(trial.allowance, trial.candidate.learner in self.deferred)
+            allowed = self.schedule.hung_after(trial.allowance, trial.candidate.learner in self.slow_to_load)
             if self.proposer.has_more or len(self._open) > 1:
                 hung = sum(usage) > allowed
             else:  # the only hope of a model is kept for as long as it works

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from autoens.core.objective import Objective
 from autoens.estimators.base import Classifier, EnsembleEstimator, Regressor, seed_of
 from autoens.estimators.docstrings import with_base_docs
 from autoens.pipeline.settings import Settings
@@ -48,10 +49,11 @@ class _AutoEns(EnsembleEstimator):
         None draws a new seed for each fit. At 0, a recipe's own `seed` applies.
     tracking : bool, default=True
         Whether to record the fit in MLflow.
-    objective : str, optional
+    objective : str or Objective, optional
         The loss to minimise, by its name in `autoens plugins`. For numbers it is "regression" (squared error, which
         predicts the mean), "absolute" (absolute error, the median) or a plugin's. By default it is the recipe's; else
-        "absolute" if the metric is "mae" or "mape"; else it follows from the target.
+        "absolute" if the metric is "mae" or "mape"; else it follows from the target. An instance of a plugin's
+        objective also sets its parameters.
 
     Attributes
     ----------
@@ -88,7 +90,7 @@ class _AutoEns(EnsembleEstimator):
         random_state: Any = 0,
         tracking: bool = True,
         *,
-        objective: str | None = None,
+        objective: str | Objective | None = None,
     ) -> None:
         self.time_budget = time_budget
         self.metric = metric
@@ -151,7 +153,7 @@ class AutoEnsClassifier(Classifier, _AutoEns):
         random_state: Any = 0,
         tracking: bool = True,
         *,
-        objective: str | None = None,
+        objective: str | Objective | None = None,
         pos_label: Any = None,
     ) -> None:
         common = (time_budget, metric, recipe, learners, cv, column_kinds, n_jobs, cluster, random_state, tracking)

@@ -104,8 +104,9 @@ class EnsembleEstimator(BaseEstimator):
         """
         given = {"task": self._task, "kinds": getattr(self, "column_kinds", None), "groups": groups, "time": time}
         label = getattr(self, "pos_label", None)
-        given["positive"] = scorers_label(getattr(self, "metric", None)) if label is None else label
         settings = replace(self._settings(), data_name=str(getattr(y, "name", None) or self._task))
+        labels = (label, scorers_label(getattr(self, "metric", None)), settings.recipe.positive)
+        given["positive"] = next((label for label in labels if label is not None), None)
         source: Source = InMemory(lambda source: prepare(X, y, weight=sample_weight, source=source, **given))
         result = fitting.fit(lazy_source(X, y, sample_weight, settings, given) if is_lazy(X) else source, settings)
         self._keep(result)

@@ -25,6 +25,9 @@ class AbsoluteError(Regression):
     def baseline(self, task: Task) -> Array:
         return np.array([np.median(task.y)])
 
+    def allows_log_scale(self, task: Task) -> bool:
+        return bool(task.y.min() >= 0)
+
     def loss(self, targets: Array, predictions: Array, unit: float = 1.0) -> Array:
         return np.abs(predictions[:, 0] - targets[:, 0])
 

@@ -38,9 +38,6 @@ class Regression(Objective):
         mean, unit = task.base_rate[:1], float(task.y.std()) or 1.0
         return Scaling(mean, unit, (self.baseline(task) - mean) / unit)
 
-    def allows_log_scale(self, task: Task) -> bool:
-        return bool(task.y.min() >= 0)
-
     def typical_error(self, errors: Array) -> Array:
         """Give the size of each candidate's errors, from candidates x rows."""
         return np.abs(errors).mean(axis=1)
@@ -90,6 +87,9 @@ class SquaredError(Regression):
 
     def typical_error(self, errors: Array) -> Array:
         return np.sqrt(np.square(errors).mean(axis=1))
+
+    def allows_log_scale(self, task: Task) -> bool:
+        return bool(task.y.min() >= 0)
 
     def log_correction(self, logs: Array, predicted: Array) -> float:
         # The mean of a log-normal number is exp(mu + variance / 2). Large values decide the squared error, so the

@@ -36,9 +36,10 @@ class ByValue:
 
     def __call__(self, frame: pd.DataFrame) -> Array:
         hashes = np.full(len(frame), self.seed, np.uint64)
-        for name in self.columns:
+        for name in sorted(self.columns, key=str):
             hashes = pd.util.hash_array(hashes ^ _hashed(frame[name]))
-        return (hashes >> np.uint64(11)) < self.share * 2**53
+        has_values = frame[list(self.columns)].notna().any(axis=1).to_numpy()  # rows with no group are not one group
+        return has_values & ((hashes >> np.uint64(11)) < self.share * 2**53)
 
 
 def _hashed(column: pd.Series) -> Array:

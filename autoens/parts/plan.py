@@ -33,7 +33,7 @@ class Encoding:
         """The rows that have a target and some weight. `ledger` gets the account of all."""
         table, ledger = self.table, ledger or Ledger()
         ledger.rows += len(frame)
-        roles = {"target_column": table.target, "weight": table.weight, "group": table.group}
+        roles = {"target_column": table.target, "weight": table.weight, "group": table.group, "time": table.time}
         return labelled_task(as_table(frame), self.schema, self.target, ledger, self.source, **roles)
 
 

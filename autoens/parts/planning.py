@@ -29,6 +29,7 @@ from autoens.table.ledger import Ledger
 from autoens.table.prepare import Prepared
 from autoens.table.target import Target
 from autoens.table.values import is_text, plain
+from autoens.table.wild import wild_rows
 
 type Prepare = Callable[[pd.DataFrame, bool], Prepared]
 
@@ -93,6 +94,11 @@ def _load(table: PartedTable, prepare: Prepare, settings: Settings, workers: Wor
     note = f"Fitting in parts: a hold-out stands in for folds, and {len(specimen):,} rows describe the columns."
     ledger.remarks = [note, *prepared.ledger.remarks]
     ledger.guesses = [*table.guesses, *prepared.ledger.guesses]
+    if len(wild := wild_rows(prepared.task)):
+        example = f"{prepared.task.y[wild[0]]:g}"
+        ledger.guesses.append(
+            f"A few targets, such as {example}, lie far from the rest. Remove them unless they are real."
+        )
     prepared = replace(prepared, task=holdout, ledger=ledger, kept=None, rows_elsewhere=ledger.rows_used - len(holdout))
     return prepared, plan
 

@@ -48,7 +48,9 @@ class _File:
                 yield as_frame(table.take(choose(len(table))))
 
 
-def of_folder(folder: Path, target: str | None, weight: str | None, group: str | None, time: str | None) -> PartedTable:
+def of_folder(
+    folder: Path, target: str | None, weight: str | None, group: str | None = None, time: str | None = None
+) -> PartedTable:
     """Only the files' footers are read here."""
     with blaming(folder):
         parts = parquet_parts(folder.resolve(), ledger := Ledger())

@@ -62,9 +62,9 @@ def check_suspects(setup: Setup, trials: Trials, workers: Workers, interrupted: 
     plan = Plan(task, [_with_control(task, split.train, at) for at, (_, split) in enumerate(owners)], "", refit=False)
     among = some_of(len(setup.plan.predicted), max(BLENDED_CELLS // task.width, FEWEST_BLENDED))
     level_one = level_one_of(trials.usable, setup.metric, {"trim": False}, among)
-    affordable = int(min(schedule.for_checks(plan.n_folds, workers.slots) / SHORTEST_FIT, MOST_MEMBERS))
+    affordable = int(min(schedule.per_check(plan.n_folds, workers.slots) / SHORTEST_FIT, MOST_MEMBERS))
     leading = _leading(level_one)[: max(affordable, 1)]
-    seconds = schedule.for_checks(len(leading) * plan.n_folds, workers.slots)
+    seconds = schedule.per_check(len(leading) * plan.n_folds, workers.slots)
     refits = deque(Trial(_hurried(trials.usable[at], seconds), plan) for at in leading)
     workers.share(Shared(plan, setup.learners))
 

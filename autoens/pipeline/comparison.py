@@ -174,6 +174,8 @@ def compare_recipes(
     if not any(own.recipe.plan.keep_wild for own in recipes.values()):
         prepared = without_wild_targets(prepared)
     task = with_copies_together(prepared, cv)
+    first, *others = (with_objective(prepared, own).task.objective for own in recipes.values())
+    task = replace(task, objective=first) if all(other == first for other in others) else task
     judge = resolve_metric(metric, task)
     outer = choose_plan(task, PlanSpec(folds=OUTER_FOLDS), among(cv, prepared.kept), np.inf, seed)
     contenders = [_Contender(name, replace(own, metric=own.metric or metric)) for name, own in recipes.items()]

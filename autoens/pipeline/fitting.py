@@ -1,12 +1,14 @@
 """One run, from top to bottom.
 
 To add                  write                         and offer it in
-a learner               a `Learner`                   the hook `autoens_learners`; see plugins/autoens_plugins/linear
+a learner               a `Learner`                   the hook `autoens_learners`; see `autoens_plugins.network`
 a combiner              a `Combiner`                  the hook `autoens_combiners`
 an objective            a file in `objectives/`       `builtin.py`, or the hook `autoens_objectives`
-a metric                a `Metric`                    `METRICS` in `scoring/metrics.py`
-a file format           a file in `table/reading/`    `table/reading/read.py`
+a metric                a `Metric`                    `METRICS` in `scoring/metrics.py`, or an objective's `metrics`
+a file format           a file in `table/reading/`    `TableFile._read`, which yields Arrow tables of cells
 a kind of column        a `ColumnEncoder`             the hook `autoens_encoders`
+
+A module with hooks is found through the entry-point group `autoens`, as in pyproject.toml.
 """
 
 import threading
@@ -76,7 +78,7 @@ def fit(source: Source, settings: Settings, announce: Callable[[Prepared], objec
             leaks = giveaways(table, plan.task, setup.suspects)
 
         trials = run_trials(setup, workers, journal, listeners.fit_finished, lambda: run.interrupted)
-        if not trials.usable:
+        if not trials.usable:  # Ctrl-C came before the first model
             raise KeyboardInterrupt
         checks = check_suspects(setup, trials, workers, lambda: run.interrupted)
         workers.close()

@@ -16,6 +16,8 @@ def replay_recipe(settings: Settings, metric: Metric, members: Sequence[Trial]) 
         "seed": settings.seed,
         "metric": metric.name if isinstance(settings.metric, str) else recipe.metric,
     }
+    if (positive := metric.class_named(plan.task)) is not None:
+        changes["positive"] = positive
     replay_options = settings.combiner().replay_options
     if recipe.search is not None or (settings.budget and plan.subsets is None and replay_options is not None):
         split = {"folds": max(plan.n_folds, 2)} if plan.holdout is None else {"holdout": plan.holdout}

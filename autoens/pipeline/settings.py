@@ -5,6 +5,7 @@ import numbers
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from autoens.core.combiner import Combiner
 from autoens.core.errors import AutoEnsError, unknown
 from autoens.core.learner import Learner, supports
 from autoens.core.machine import usable_cores
+from autoens.core.model import stored_fields
 from autoens.core.objective import Objective
 from autoens.core.rows import Array
 from autoens.engine.transforms import COMMON_PARAMS
@@ -64,11 +66,15 @@ class Settings:
         """Whether any learner reads the caller's own values."""
         return any(learner.wants_source for _, learner in self.learners())
 
-    def with_objective(self, name: str | None) -> Settings:
-        """Put an objective in place of the recipe's."""
-        if name is None:
+    def with_objective(self, given: str | Objective | None) -> Settings:
+        """Put an objective in place of the recipe's: by its name, or as an instance whose fields are kept."""
+        if given is None:
             return self
-        return replace(self, recipe=self.recipe.model_copy(update={"objective": registry().objective(name).name}))
+        name, params = (given.name, stored_fields(given)) if isinstance(given, Objective) else (given, {})
+        changes: dict[str, Any] = {"objective": registry().objective(name).name}
+        if params or changes["objective"] != self.recipe.objective:
+            changes |= {"objective_params": params}
+        return replace(self, recipe=self.recipe.model_copy(update=changes))
 
     def with_learners(self, given: Sequence[Any] | None) -> Settings:
         """In place of the recipe's: plugin names, recipe entries, Learners, estimators, or (name, estimator) pairs."""
@@ -101,7 +107,9 @@ class Settings:
         for spec, learner in pairs:
             known = [*learner.defaults, *learner.other_params]
             if strange := [
-                name for name in (*spec.params, *(spec.exact or ())) if known and name not in (*known, *COMMON_PARAMS)
+                name
+                for name in chain(spec.params, spec.exact or (), *learner.portfolio)
+                if known and name not in (*known, *COMMON_PARAMS)
             ]:
                 raise unknown(f"{learner.name} parameter", strange[0], known)
         if objective:

@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Protocol
 
-from autoens.core.errors import AutoEnsError
+import numpy as np
+
+from autoens.core.errors import AutoEnsError, unknown
+from autoens.core.model import stored_fields
 from autoens.core.task import Task
 from autoens.dependence.copies import copies
 from autoens.engine.workers import Workers
+from autoens.objectives.check import check_objective
 from autoens.pipeline.planning import check_plan, sound_plan
 from autoens.pipeline.settings import Settings
 from autoens.plans.plan import Plan
@@ -45,7 +49,8 @@ class InMemory:
             return table, plan
         task = with_copies_together(table, settings.cv)
         if task is not table.task:
-            note = "Some rows are copies of others. Copies share a fold, so the score is for rows that are new."
+            extra = len(np.unique(table.task.units)) - len(np.unique(task.units))
+            note = f"Some rows are copies of others ({extra:,} of them). They share a fold, so as not to flatter."
             table = replace(table, ledger=replace(table.ledger, remarks=[*table.ledger.remarks, note]))
         return table, sound_plan(task, table, settings, (settings.budget or math.inf) * workers.slots)
 
@@ -61,7 +66,11 @@ def with_objective(table: Prepared, settings: Settings) -> Prepared:
     kind = registry().objective(named)
     if kind.reads != inferred.reads:
         raise AutoEnsError(f"the objective {kind.name} does not suit a {inferred.kind} task")
-    objective = kind.for_target(table.task.y, inferred)
+    objective, params = kind.for_target(table.task.y, inferred), settings.recipe.objective_params
+    if strange := params.keys() - stored_fields(objective):
+        raise unknown(f"{kind.name} parameter", min(strange), stored_fields(objective))
+    objective = replace(objective, **params)
+    check_objective(replace(table.task.without_columns(), objective=objective))
     target = replace(table.target, objective=objective)
     return replace(table, target=target, task=replace(table.task, objective=objective))
 

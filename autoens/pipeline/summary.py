@@ -16,7 +16,9 @@ from autoens.pipeline.conclusion import Conclusion
 from autoens.pipeline.replay import replay_recipe
 from autoens.pipeline.setup import Setup
 from autoens.pipeline.trials import Trials
+from autoens.plans.plan import Plan
 from autoens.table.prepare import Prepared
+from autoens.table.wild import WILD
 
 LIBRARIES = ("numpy", "pandas", "scikit-learn", "numba", "optuna")  # learners name their own
 
@@ -47,10 +49,27 @@ def _notes_on_settings(setup: Setup, found: Conclusion) -> Iterator[str]:
         yield f"These learners cannot use sample weights: {', '.join(unable)}."
     if setup.plan.subsets is not None and len(found.trials) < len(setup.candidates):
         yield f"Only {len(found.trials)} of the {len(setup.candidates)} models of subsets were finished and used."
+    if (
+        task.time is not None
+        and task.objective.allows_trend
+        and setup.plan.trend_column is None
+        and setup.settings.recipe.search
+    ):
+        yield "No column holds the time, so no trend can be carried forward."
     if metric.is_custom:
         judged = "labels" if metric.of_labels else task.objective.predicts
         better = "higher" if metric.higher_is_better else "lower"
         yield f"The metric {metric.name} was taken to judge {judged}, with {better} being better."
+
+
+def _scope(table: Prepared, plan: Plan) -> str:
+    """Whom the score is for."""
+    scope = "new rows" if table.task.time is None else "later rows"
+    if plan.is_given and not plan.reads_shards:
+        scope = "rows like the validation rows"
+    elif table.task.groups is not None and not (plan.reads_shards and table.groups is None):
+        scope = f"{scope.removeprefix('new ')} of new groups"
+    return scope + " without a wild target" * (WILD in table.ledger.left_out)
 
 
 def summarise(run: Run, table: Prepared, setup: Setup, trials: Trials, found: Conclusion, notes: list[str]) -> Summary:
@@ -78,6 +97,7 @@ def summarise(run: Run, table: Prepared, setup: Setup, trials: Trials, found: Co
         interrupted=run.interrupted,
         positive=metric.class_named(plan.task),
         harder=found.harder,
+        scope=_scope(table, plan),
         weighted=plan.task.weight is not None,
         sampled_rows=found.assessed_rows if 0 < found.assessed_rows < len(plan.predicted) else None,
     )

@@ -81,8 +81,8 @@ def run_trials(
     """Run the fits, and `announce` each trial as it ends. Raise `AutoEnsError` if none gives a model."""
     workers.share(Shared(setup.plan, setup.learners))
     proposer = proposer_for(setup, workers.slots, journal)
-    deferred = {name for name, learner in setup.learners.items() if isinstance(learner.fit, Deferred)}
-    engine = Engine(workers, proposer, setup.schedule(), partial(_fault_of, setup), interrupted, deferred)
+    slow_to_load = {name for name, learner in setup.learners.items() if isinstance(learner.fit, Deferred)}
+    engine = Engine(workers, proposer, setup.schedule(), partial(_fault_of, setup), interrupted, slow_to_load)
     outcomes = {}
     for event in engine.run():
         match event:

@@ -161,15 +161,15 @@ class Plan:
 
 
 def columns_in_time_order(task: Task) -> list[int]:
-    """Find the numbers that never fall as time goes on, those with the most values first."""
-    if task.time is None:
+    """Find the numbers that never fall as time goes on, the one most like the time itself first."""
+    if task.time is None or not task.rows.numbers.size:
         return []
     rows = some_of(len(task), TIME_SAMPLE)
-    rows = rows[task.time[rows] < task.time.max()]  # a file of validation rows is all one last period
-    if not len(rows):
-        return []
     numbers, time = task.rows.numbers[rows], task.time[rows]
     order = np.argsort(time)
-    steps = np.diff(numbers[order], axis=0)[np.diff(time[order]) > 0]
-    rises = np.where((steps >= 0).all(axis=0), (steps > 0).sum(axis=0), 0)
-    return [int(column) for column in np.argsort(-rises, kind="stable") if rises[column] >= FEWEST_RISES]
+    steps, moves_on = np.diff(numbers[order], axis=0), np.diff(time[order]) > 0
+    rises = np.where((steps[moves_on] >= 0).all(axis=0), (steps[moves_on] > 0).sum(axis=0), 0)
+    origins = task.rows.layout.origins
+    is_date = np.bincount(origins)[origins[: len(rises)]] > 1
+    ranked = np.lexsort((~is_date, -rises, steps[~moves_on].any(axis=0)))
+    return [int(column) for column in ranked if rises[column] >= FEWEST_RISES]

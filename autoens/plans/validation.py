@@ -1,4 +1,4 @@
-"""A plan that validates on rows of the user's own, and never learns from them."""
+"""A plan that validates on rows of the user's own, from which no learner learns."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from autoens.plans.splits import Split
 
 
 def with_validation_rows(train: Task, valid: Task, seed: int) -> Plan:
-    """Join the two as one task with one split. The validation rows are new groups, and one last period."""
+    """Join the two as one task with one split. The validation rows are new groups, and later."""
 
     def after(first: Array | None, second: Array) -> Array | None:
         return None if first is None else np.concatenate([first, first.max() + 1 + second])
@@ -25,7 +25,7 @@ def with_validation_rows(train: Task, valid: Task, seed: int) -> Plan:
         if weighted
         else None,
         after(train.groups, valid.units),
-        after(train.time, np.zeros(len(valid), np.int64)),
+        after(train.time, np.zeros(len(valid), np.int64) if valid.time is None else valid.time),
     )
     split = Split(np.arange(len(train)), np.arange(len(train), len(task)))
     return Plan(task, [split], f"{counted(len(valid), 'row')} of your own", refit=False, seed=seed, is_given=True)

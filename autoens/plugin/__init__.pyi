@@ -21,11 +21,12 @@ from autoens.core.errors import FitError as FitError
 from autoens.core.errors import describe_failure as describe_failure
 from autoens.core.errors import one_line as one_line
 from autoens.core.learner import ANY_TASK as ANY_TASK
-from autoens.core.learner import EVERY_TASK as EVERY_TASK
+from autoens.core.learner import USUAL_TASKS as USUAL_TASKS
 from autoens.core.learner import Deferred as Deferred
 from autoens.core.learner import Job as Job
 from autoens.core.learner import Learner as Learner
 from autoens.core.learner import Params as Params
+from autoens.core.link import OwnLink as OwnLink
 from autoens.core.link import linked as linked
 from autoens.core.link import softmax as softmax
 from autoens.core.metric import Metric as Metric
@@ -56,6 +57,7 @@ from autoens.models.network import Network as Network
 from autoens.models.network import embed as embed
 from autoens.models.trees import Trees as Trees
 from autoens.models.trees import at_most as at_most
+from autoens.objectives.binary import Binary as Binary
 from autoens.objectives.classification import Classification as Classification
 from autoens.objectives.multiclass import Multiclass as Multiclass
 from autoens.objectives.regression import Regression as Regression

@@ -80,7 +80,11 @@ def _expectation(summary: Summary) -> str:
     sureness = (
         f", and with 95% confidence between {figure(low)} and {figure(high)}" if math.isfinite(low + high) else ""
     )
-    population = f"For {summary.usual}" if summary.harder else "On new rows like these"
+    population = (
+        f"For {summary.usual}"
+        if summary.harder
+        else f"On {summary.scope}" + " like these" * (summary.scope == "new rows")
+    )
     return f"{population}, expect its {metric_name(summary)} to be about {figure(summary.score)}{sureness}."
 
 

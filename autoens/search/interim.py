@@ -27,7 +27,7 @@ class InterimBlend:
         self.among = some_of(len(plan.predicted), max(MOST_CELLS // plan.task.width, FEWEST_ROWS))
         self.sample = plan.task.take(plan.predicted[self.among])
         self.weights: dict[Trial, float] = {}
-        self.score = self._doubt = math.nan
+        self.score = self._standard_error = math.nan
         self._losses: list[float] = []
 
     def row_losses(self, trial: Trial) -> Array:
@@ -44,7 +44,7 @@ class InterimBlend:
         self.score = self.metric(level_one.task, blended)
         losses = level_one.task.losses(blended)
         self._losses.append(losses.mean())
-        self._doubt = losses.std() / math.sqrt(len(losses))
+        self._standard_error = losses.std() / math.sqrt(len(losses))
         if len(trials) <= MOST_KEPT:
             return []
         least = min(trials, key=lambda other: (self.weights[other], -self.row_losses(other).mean()))
@@ -64,5 +64,7 @@ class InterimBlend:
         if len(self._losses) < FEWEST_BEFORE_STOPPING:
             return False
         earlier, latest = self._losses[len(self._losses) // 2 - 1], self._losses[-1]
-        least = LEAST_GAIN * abs(earlier) + GAIN_BY_CHANCE * self._doubt + LEAST_GAIN_OF_FIRST * self._losses[0]
+        least = (
+            LEAST_GAIN * abs(earlier) + GAIN_BY_CHANCE * self._standard_error + LEAST_GAIN_OF_FIRST * self._losses[0]
+        )
         return earlier - latest <= least

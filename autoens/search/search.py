@@ -70,7 +70,7 @@ class Search(Proposer):
     _told: int = 0
     _unwanted: list[Trial] = field(default_factory=list)
     _planned: dict[Trial, float] = field(default_factory=dict)  # seconds per fit
-    _rivals: dict[Trial, Array] = field(default_factory=dict)  # the row losses that it must come near
+    _best_losses: dict[Trial, Array] = field(default_factory=dict)  # the row losses that it must come near
 
     def __post_init__(self) -> None:
         task, has_trend = self.plan.task, self.plan.trend_column is not None
@@ -112,13 +112,13 @@ class Search(Proposer):
         if not self.schedule.is_timed:
             return math.inf
         # A fit that is under way counts as half done, and half a fit is added for the gaps between fits.
-        owed = sum(
+        still_needed = sum(
             self._studies[trial.candidate.learner].expected_seconds(self._planned.get(trial, 0))
             * (self.plan.n_fits - (len(trial.fits) + len(trial.requested.union(trial.fits)) - 1) / 2)
             for trial in open_trials
         )
         idle, plan = not (self._blend.weights or open_trials), self.plan
-        return self.schedule.next_in_search(self._usual_trial, owed, plan.n_folds, plan.refit, self.slots, idle)
+        return self.schedule.next_in_search(self._usual_trial, still_needed, plan.n_folds, plan.refit, self.slots, idle)
 
     def _choose(self, seconds: float) -> tuple[LearnerStudy, Params | None] | None:
         """A study, with the portfolio's parameters, or with None to ask it for some."""
@@ -129,21 +129,23 @@ class Search(Proposer):
             if study.usable and min(study.fit_seconds, default=0) < MOST_OVERRUN * seconds
         }
 
-        def promise(position: int) -> float:
+        def entry_priority(position: int) -> float:
             study = self._studies[self._opening[position].learner]
             earned = shares[study.learner.name] if study.finished else UNTRIED_SHARE
             wait = position if study.proposed else min(position, LONGEST_WAIT)
             return (earned + UNTRIED_SHARE / 2) / (1 + study.proposed) ** 0.5 / (1 + wait / 2)
 
-        def claim(study: LearnerStudy) -> float:
+        def study_priority(study: LearnerStudy) -> float:
             price = study.expected_seconds(seconds) + PRICE_OF_A_TURN * seconds if self.schedule.is_timed else 1
             return (shares[study.learner.name] + EXPLORATION) / (study.proposed * price + 1e-3)
 
-        paying = {name for name, study in in_time.items() if study.finished < TRIES_WITHOUT_WEIGHT or shares[name] > 0}
-        self._opening = [entry for entry in self._opening if entry.learner in paying]
+        worth_trying = {
+            name for name, study in in_time.items() if study.finished < TRIES_WITHOUT_WEIGHT or shares[name] > 0
+        }
+        self._opening = [entry for entry in self._opening if entry.learner in worth_trying]
         if self._opening:
             steered = len(self._blend.weights) >= FEWEST_TO_STEER
-            name, params = self._opening.pop(max(range(len(self._opening)), key=promise) if steered else 0)
+            name, params = self._opening.pop(max(range(len(self._opening)), key=entry_priority) if steered else 0)
             return self._studies[name], params
         tunable = [
             study
@@ -152,7 +154,7 @@ class Search(Proposer):
         ]
         if not tunable:
             return None
-        study = max(tunable, key=claim)
+        study = max(tunable, key=study_priority)
         if self.spec.tune and study.learner.space:
             return study, None
         return study, study.best[1].candidate.params if study.best else study.fixed
@@ -168,12 +170,12 @@ class Search(Proposer):
         affordable = max(int(ROWS_SLACK * effort / seconds_per_row(task)), FEWEST_ROWS) if effort else len(task)
         rows = affordable if affordable < len(task) else None
         candidate = Candidate(name, learner, params, self.seed + number, effort, rows, number, exact=tuple(study.fixed))
-        rival = study.best[1] if study.best and study.best[1] in self._blend.weights else None
+        best = study.best[1] if study.best and study.best[1] in self._blend.weights else None
         if self.resumed and self.resumed[0].candidate == candidate:
             trial = self.resumed.popleft()
-        elif tuned and rival and self.plan.n_folds > WARMUP_FOLDS + 1:
+        elif tuned and best and self.plan.n_folds > WARMUP_FOLDS + 1:
             trial = Trial(candidate, self.plan, allowance, WARMUP_FOLDS)
-            self._rivals[trial] = self._blend.row_losses(rival)
+            self._best_losses[trial] = self._blend.row_losses(best)
         else:
             trial = Trial(candidate, self.plan, allowance)
         self._planned[trial] = seconds
@@ -201,12 +203,12 @@ class Search(Proposer):
 
     def should_prune(self, trial: Trial) -> bool:
         """Say whether it is clearly worse than its learner's best, on the same rows."""
-        own, rival = self._blend.row_losses(trial), self._rivals.pop(trial)
+        own, best = self._blend.row_losses(trial), self._best_losses.pop(trial)
         seen = ~np.isnan(own)
-        excess = own[seen] - rival[seen]
+        excess = own[seen] - best[seen]
         if len(excess) < 2:
             return False
-        return bool(excess.mean() - excess.std() / math.sqrt(len(excess)) > PRUNING_MARGIN * abs(rival[seen].mean()))
+        return bool(excess.mean() - excess.std() / math.sqrt(len(excess)) > PRUNING_MARGIN * abs(best[seen].mean()))
 
     def tell(self, trial: Trial) -> None:
         if self.schedule.is_timed and trial.status != "unfinished":

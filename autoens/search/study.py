@@ -42,7 +42,6 @@ class LearnerStudy:
     proposed: int = 0
     finished: int = 0
     failures: int = 0
-    seconds: float = 0.0
     best: tuple[float, Trial] | None = None
     fit_seconds: list[float] = field(default_factory=list)
     paces: list[float] = field(default_factory=list)
@@ -88,7 +87,6 @@ class LearnerStudy:
 
     def tell(self, trial: Trial, loss: float | None) -> None:
         """Take note of an ended trial. `loss` is None for a failure, and an estimate for a pruned trial."""
-        self.seconds += trial.seconds
         if trial.fits:
             typical = statistics.median(fit.seconds for fit in trial.fits.values())
             self.fit_seconds.append(typical)

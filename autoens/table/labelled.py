@@ -11,7 +11,7 @@ from autoens.table.inputs import Name, Table, position_of, vector
 from autoens.table.kinds.clues import Clues
 from autoens.table.labels import read_labels
 from autoens.table.ledger import Ledger
-from autoens.table.prepare import group_numbers, read_weights
+from autoens.table.prepare import group_numbers, read_weights, time_ranks
 from autoens.table.target import Target
 
 
@@ -25,6 +25,7 @@ def labelled_task(
     target_column: Name | None = None,
     weight: Name | None = None,
     group: Name | None = None,
+    time: Name | None = None,
 ) -> Task:
     """Encode the rows that have a target and some weight. `ledger` gets the account of those that have not."""
 
@@ -42,4 +43,7 @@ def labelled_task(
         used = weights > 0
     rows = schema.encode(table if used.all() else table.take(np.flatnonzero(used)), source, ledger)
     groups = None if group is None else group_numbers(vector(column(group)[0], "groups")[used])
-    return Task(rows, target.encode(y[used]), target.objective, None if weights is None else weights[used], groups)
+    ranks = None if time is None else time_ranks(vector(column(time)[0], "time")[used], column(time)[1])
+    return Task(
+        rows, target.encode(y[used]), target.objective, None if weights is None else weights[used], groups, ranks
+    )

@@ -38,6 +38,7 @@ class Prepared:
     task: Task
     ledger: Ledger
     kept: Array | None = None  # the positions of the input rows that are in the task; None if all are
+    groups: pd.Series | None = None  # the file's own column of them
     rows_elsewhere: int = 0  # of a table in parts, those that only workers read
 
     @property
@@ -136,9 +137,7 @@ def prepare_table(
     roles = ((declared.weight, "the weights"), (weight, "the weights"), (group, "the groups"))
     withheld |= {feature(column): role for column, role in roles if column is not None}
     if group is not None:
-        ledger.remarks.append(
-            f"Column {quoted(group)} names the groups, so it is no feature and the score is for new ones."
-        )
+        ledger.remarks.append(f"Column {quoted(group)} names the groups, so it is no feature.")
     weights, groups, times = (None if at is None else features.raw_column(feature(at)) for at in (weight, group, time))
     outcome = _Outcome(name, y, task, positive, None, groups, times)
     if weight is not None:
@@ -152,7 +151,12 @@ def prepare_table(
     prepared = _prepare(features, outcome, Roles(chosen, withheld, index), source, ledger)
     if prepared.kept is not None:
         kept = prepared.kept if kept is None else kept[prepared.kept]
-    return replace(prepared, schema=replace(prepared.schema, header=header), kept=kept)
+    return replace(
+        prepared,
+        schema=replace(prepared.schema, header=header),
+        kept=kept,
+        groups=None if group is None else pd.Series(groups, name=group),
+    )
 
 
 def _per_row(data: Any, what: str, rows: int) -> Any:

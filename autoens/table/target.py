@@ -29,6 +29,7 @@ TASKS = ("classification", "binary", "multiclass", "regression")
 MOST_NUMBERED_CLASSES = 10
 ROWS_PER_CLASS = 3
 LEAST_ROWS_OF_AN_ID = 20
+SECOND_CLASS = "(the second of two classes)"  # as a positive class, whatever its label
 LARGEST_TARGET = 1e30
 ANSWERS = {"1": ("0", "-1"), "true": ("false",), "t": ("f",), "yes": ("no",), "y": ("n",)}  # each with its opposites
 
@@ -156,7 +157,8 @@ def learn_target(
     """The target, and its value in the used rows. The other rows only lend their labels."""
     if task is not None and task not in TASKS:
         raise unknown("task", task, TASKS)
-    values = plain(y[used])
+    values, is_second = plain(y[used]), isinstance(positive, str) and positive == SECOND_CLASS
+    positive = None if is_second else positive
     if pd.isna(y).any():
         raise _has_gaps(name)
     task, reason = _infer(name, values) if task is None else (task, "as asked")
@@ -175,7 +177,7 @@ def learn_target(
     target = Target(name, reason, Multiclass(plain_labels, labels.dtype.str))
     if len(labels) == 2:
         at = _usual_positive(plain_labels, codes[used]) if positive is None else target.position(positive)
-        target = replace(target, objective=Binary(plain_labels, labels.dtype.str, at))
+        target = replace(target, objective=Binary(plain_labels, labels.dtype.str, 1 if is_second else at))
     elif positive is not None:
         raise AutoEnsError(f"a positive class needs two classes, but the target {quoted(name)} has {len(labels)}")
     return target, codes[used].astype(np.int64)

@@ -89,8 +89,7 @@ def test_weights_are_honoured(fit, make_table, tmp_path):
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        (["--group", "colour"], "--group cannot be used on a table in parts"),
-        (["--time", "a"], "--time cannot be used on a table in parts"),
+        (["--valid", "other.csv"], "--valid cannot be used on a table in parts"),
         (["--target", "color"], "did you mean 'colour'"),
         ([], "100 labelled rows are too few"),
     ],
@@ -150,8 +149,7 @@ def test_a_dask_frame_gives_the_model_of_its_files(fit, make_table, tmp_path):
     assert model.fit(X, y).predict(fresh) == pytest.approx(fit(folder, "savgm")[1].predict(fresh))
     assert list(model.feature_names_in_) == ["a", "b", "c", "colour"]
 
-    with pytest.raises(autoens.AutoEnsError, match="groups cannot be used"):
-        model.fit(X, y, groups=lazy["colour"])
+    assert "whole groups" in model.fit(X, y, groups=(20 * lazy["a"]).round()).predictor_.summary.validation
     with pytest.raises(autoens.AutoEnsError, match="must be Dask series"):
         model.fit(X, y.compute())
 

@@ -1,5 +1,7 @@
 """Each built-in objective against calculus and against scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from samples import customers, quick
@@ -8,6 +10,8 @@ from tasks import objective_of
 
 import autoens
 from autoens.objectives.absolute import AbsoluteError
+from autoens.objectives.check import check_objective
+from autoens.objectives.regression import SquaredError
 from autoens.plugin import Likelihood, Task, linked
 
 
@@ -51,3 +55,28 @@ def test_an_objective_is_chosen_by_its_name_or_by_the_metric():
         quick(autoens.AutoEnsRegressor, objective="absolut").fit(X, y)
     with pytest.raises(ValueError, match="absolute does not suit a binary task"):
         quick(objective="absolute").fit(X, y > 0)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"link": "log"}, "its link must be"),
+        ({"loss": lambda self, targets, predictions, unit: predictions - targets}, "its loss has shape"),
+        ({"gradient": lambda self, targets, scores, unit: (scores - targets)[:, 0]}, "rows x n_scores"),
+        ({"gradient": lambda self, targets, scores, unit: targets - scores}, "rises against its gradient"),
+    ],
+)
+def test_an_objective_s_mistake_is_named_before_any_fit(mistake, cause):
+    check_objective(task := task_of(0)[0])
+    with pytest.raises(ValueError, match=cause):
+        check_objective(replace(task, objective=type("Mistaken", (SquaredError,), mistake)()))
+
+
+def test_a_retraining_keeps_the_positive_class():
+    X, signal = customers()
+    y = np.where(signal > 1, "bad", "good")
+    model = quick(metric="f1", pos_label="good").fit(X, y)
+    assert quick(text=model.predictor_.summary.recipe).fit(X, y).pos_label_ == "good"
+    released = 'description = "The final ensemble of the run \'a\'"\nmetric = "f1"\n[[learners]]\nname = "linear"'
+    again = quick(text=released).fit(X, y)
+    assert again.pos_label_ == "good" and again.leaderboard_.params[0]["bounded"]

@@ -70,3 +70,9 @@ def test_a_level_s_size_does_not_give_its_group_s_target_away():
     assert holds(
         fitted(pd.DataFrame({"card": names[card], "amount": rng.normal(size=len(card))}), bad[card], groups=card), 0.5
     )
+
+
+def test_an_oversampled_class_of_coarse_rows():
+    rng = np.random.default_rng(0)
+    X = rng.integers(4, size=(2200, 6))
+    assert holds(fitted(np.r_[X[:2000], X[2000:].repeat(10, axis=0)], np.repeat([0, 1], 2000)), 0.5)

@@ -125,3 +125,26 @@ def test_a_case_that_cannot_be_measured_is_said_so():
     X, y, who = visits()
     model = fitted(X.assign(patient_id=who), y, 'learners = ["linear"]\nplan = { subsets = 2, folds = 3 }')
     assert any("may not hold for new patient_id" in note for note in model.notes_)
+
+
+def test_fixed_coarse_traits_with_one_changing_measurement():
+    rng, who = np.random.default_rng(0), np.random.default_rng(1).permutation(np.arange(300).repeat(5))
+    X = pd.DataFrame(rng.integers(5, size=(300, 10))[who]).assign(pulse=rng.normal(size=1500))
+    assert holds(fitted(X, rng.integers(2, size=300)[who]), 0.5, TWINS)
+
+
+def test_visits_that_only_their_order_in_the_file_shows():
+    assert holds(fitted(*visits()[:2]), 0.5, TWINS)
+
+
+def test_the_second_of_two_dates_drifts():
+    rng = np.random.default_rng(0)
+    start, order = rng.integers(900, size=(2, 1500))
+    X = pd.DataFrame({"contract": days(start), "order": days(order)})
+    assert list(fitted(X, np.abs(order - 540) / 30 + rng.normal(size=1500)).cv_scores_.index)[1:] == ["later order"]
+
+
+def test_an_id_is_not_accused_under_a_time_order():
+    X, _, who = visits()
+    notes = fitted(X.assign(patient_id=who), who % 3 == who % 2, time=np.tile(np.arange(6), 200)).notes_
+    assert not any("gives the target away" in note for note in notes)

@@ -62,6 +62,10 @@ def test_valid_scores_the_user_s_rows_and_never_learns_from_them(call):
     scores = json.loads(call("evaluate", "train.autoens", "valid.csv", "--json")[1])
     assert found["score"] == pytest.approx(scores["roc_auc"]) and found["score"] < 0.7 and found["rows"] == 900
     assert "copies of training rows" in call("fit", "train.csv", *QUIETLY, "--valid", "train.csv")[2]
+    for name, rows in (("even", slice(0, None, 2)), ("odd", slice(1, None, 2))):
+        table.assign(patient=who)[rows].to_csv(f"{name}.csv", index=False)
+    roles = ("--target", "ill", "--group", "patient")
+    assert "shares 200 groups" in call("fit", "even.csv", *QUIETLY, "--valid", "odd.csv", *roles)[2]
     table.drop(columns="ill").to_csv("unlabelled.csv", index=False)
     status, _, message = call("fit", "train.csv", *QUIETLY, "--valid", "unlabelled.csv")
     assert status == 2 and "unlabelled.csv" in message and "'ill'" in message
@@ -103,3 +107,18 @@ def test_a_heavy_tail_and_a_large_value_that_a_column_explains_are_not_wild():
         assert not len(wild_rows(prepare(x, np.exp(2 * rng.normal(size=1000)) * (rng.random(1000) < 0.6)).task))
     x[5] = 1e4
     assert not len(wild_rows(prepare(x, 2 * x[:, 0]).task))
+    plan = np.where(np.arange(1000) < 8, "enterprise", rng.choice(["basic", "plus"], 1000))
+    assert not len(
+        wild_rows(prepare(pd.DataFrame({"plan": plan}), 2e4 * (plan == "enterprise") + rng.normal(size=1000)).task)
+    )
+
+
+def test_a_blend_gets_no_credit_for_learning_the_level_of_the_validation_period(call):
+    day = np.arange(900)
+    table = pd.DataFrame({"date": days(day), "y": day / 5 + np.random.default_rng(0).normal(size=900)})
+    table[:800].to_csv("train.csv", index=False)
+    table[800:].to_csv("valid.csv", index=False)
+    recipe('learners = ["extra-trees"]')
+    found = json.loads(call("fit", "train.csv", *QUIETLY, "--valid", "valid.csv", "--time", "date", "--json")[1])
+    assert found["score"] == pytest.approx(autoens.load("train.autoens").leaderboard_.score[0])
+    assert "from before the end" in call("fit", "valid.csv", *QUIETLY, "--valid", "train.csv", "--time", "date")[2]

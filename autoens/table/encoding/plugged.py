@@ -33,7 +33,9 @@ class Plugged:
         """Learn from a training column."""
         cells = distinct_cells(values)[0]
         encoder = kind.learn(cells)
-        return cls(position, encoder, np.shape(encoder.encode(cells[:1]))[1])
+        if len(shape := np.shape(encoder.encode(cells[:1]))) != 2:
+            raise AutoEnsError(f"the {kind.kind} encoder gave shape {shape}, not cells x features")
+        return cls(position, encoder, shape[1])
 
     @property
     def kind(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from autoens.plugin import ANY_TASK, EVERY_TASK, Deferred, Learner, hookimpl
+from autoens.plugin import ANY_TASK, USUAL_TASKS, Deferred, Learner, hookimpl
 
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
@@ -94,6 +94,6 @@ def autoens_learners() -> list[Learner]:
                 ("lightgbm",),
                 "LightGBM on target means, counts and arithmetic of columns",
             ),
-            ("xgboost", xgboost_space, XGBOOST, EVERY_TASK, ("xgboost", "xgboost-cpu"), "XGBoost, stopped early"),
+            ("xgboost", xgboost_space, XGBOOST, USUAL_TASKS, ("xgboost", "xgboost-cpu"), "XGBoost, stopped early"),
         )
     ]

@@ -46,7 +46,7 @@ def ridge(train: Task, targets: Array, alpha: float, bounded: bool = True) -> Li
 
 def fit(job: Job) -> Model:
     """Fit ridge regression to a number, or logistic regression to classes."""
-    train, bounded = job.train, job.params["bounded"]
+    train, bounded = job.train, job.params.get("bounded", False)
     passes = 1 + train.n_scores / OUTPUTS_PER_PASS
     seconds_per_row = SECONDS_PER_CELL * (train.rows.layout.dense_width + ROW_OVERHEAD) * passes
     if job.effort is not None:

@@ -12,6 +12,8 @@ from mlflow.store import db_migrations
 
 from autoens_plugins.mlflow.destination import sqlite_uri
 
+LOCKED_SECONDS = 10
+
 
 def create_if_absent(file: Path) -> None:
     """MLflow builds a store in many steps, which two first runs would interleave. So it is built aside, then named."""
@@ -28,7 +30,8 @@ def create_if_absent(file: Path) -> None:
 
 def refuse_to_migrate(uri: str) -> None:
     """MLflow would migrate an old store on opening it, after which the user's older MLflow could not."""
-    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).connect() as database:
+    patience = {"timeout": LOCKED_SECONDS} if uri.startswith("sqlite") else {}
+    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool, connect_args=patience).connect() as database:
         is_store = {"alembic_version", "experiments"} & set(sqlalchemy.inspect(database).get_table_names())
         revision = MigrationContext.configure(database).get_current_revision()
     if is_store and revision != ScriptDirectory(db_migrations.__path__[0]).get_current_head():

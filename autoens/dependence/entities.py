@@ -30,6 +30,7 @@ LEAST_LIKENESS = 0.3  # the share of the other columns' variance that lies betwe
 LEAST_SHARED, LEAST_Z = 0.05, 2.5  # the same share of the target's variance, and its standard errors above none
 DECISIVE = 0.7  # or else the share of the target's variance
 MEASURES_FROM = 0.3  # the correlation between a number's rank and the mean target at that number
+MOST_UNEVEN = 8  # the rows of the commonest unnamed code, over those of the average one
 SAME_PARTITION = 0.9
 MOST_ENTITIES = 2
 
@@ -52,15 +53,19 @@ def entities(task: Task, schema: Schema) -> list[Suspect]:
         pairs = _Pairs(order[:-1], order[1:], np.diff(values[order, column]) == 0)
         if not _names_entities(sample, len(task), column, pairs, is_named):
             continue
-        is_id = bool(ID_NAME.search(str(schema.names[origins[column]])))
+        is_id = _is_id(str(schema.names[origins[column]]))
         is_ordered = not is_id and column < sample.rows.numbers.shape[1]
-        if is_ordered and _is_a_measurement(profile, pairs):
+        if is_ordered and _is_a_measurement(profile, pairs, is_named):
             continue
         known = any(_repeats(values[:, column], pairs, other, is_named) for _, other in found)
         if not known and (is_id or _shares_the_target(profile, pairs, is_ordered)):  # a trend can hide an id's share
             found.append((column, pairs))
     suspects = (_suspect(task, column, schema.names[origins[column]]) for column, _ in found[:MOST_ENTITIES])
     return [suspect for suspect in suspects if suspect]
+
+
+def _is_id(name: str) -> bool:
+    return bool(ID_NAME.search(name)) and name.lower() not in ("no", "nr")  # which recur only as counts or words
 
 
 def _candidates(rows: Rows, schema: Schema) -> list[tuple[int, bool]]:
@@ -70,7 +75,7 @@ def _candidates(rows: Rows, schema: Schema) -> list[tuple[int, bool]]:
     variety = (np.diff(np.sort(glance, axis=0), axis=0) > 0).sum(axis=0) + 1
     columns = np.flatnonzero(is_plain & (np.nan_to_num(glance) % 1 == 0).all(axis=0) & (variety >= FEWEST_NAMED))
     names = (str(schema.names[origin]) for origin in origins[columns])
-    named = [bool(ID_NAME.search(name) or ENTITY_NAME.search(name)) for name in names]
+    named = [_is_id(name) or bool(ENTITY_NAME.search(name)) for name in names]
     pairs = zip(columns.tolist(), named, strict=True)
     return sorted(pairs, key=lambda pair: (not pair[1], pair[0] < rows.numbers.shape[1], -variety[pair[0]]))
 
@@ -91,10 +96,12 @@ def _names_entities(sample: Task, all_rows: int, column: int, pairs: _Pairs, is_
     return bool(varied.any() and 1 - unlike.mean() > LEAST_LIKENESS)
 
 
-def _is_a_measurement(profile: Array, pairs: _Pairs) -> bool:
-    """The order of a size or a price bears on the target, and that of a code does not."""
+def _is_a_measurement(profile: Array, pairs: _Pairs, is_named: bool) -> bool:
+    """A size or a price has values that are far commoner than others, or an order that bears on the target."""
     place = np.cumsum(~pairs.same)
     sizes = np.bincount(place)
+    if not is_named and sizes.max() > MOST_UNEVEN * sizes.mean():
+        return True
     means = np.array([np.bincount(place, one)[sizes > 0] for one in profile[pairs.after].T]) / sizes[sizes > 0]
     with np.errstate(all="ignore"):
         correlation = np.nan_to_num(np.abs(np.corrcoef(np.arange(means.shape[1]), means)[0, 1:])).max()

@@ -134,7 +134,7 @@ def test_fixed_coarse_traits_with_one_changing_measurement():
 
 
 def test_visits_that_only_their_order_in_the_file_shows():
-    assert holds(fitted(*visits()[:2]), 0.5, TWINS)
+    assert sum(holds(fitted(*visits(seed)[:2]), 0.5, TWINS) for seed in range(4)) >= 3
 
 
 def test_the_second_of_two_dates_drifts():

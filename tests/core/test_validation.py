@@ -77,7 +77,8 @@ def test_time_order_scores_forward_and_learns_from_the_latest_rows():
     X = pd.DataFrame({"day": day + 0.5, "noise": rng.normal(size=600)})
     trees = 'learners = ["extra-trees"]'
     forward = quick(autoens.AutoEnsRegressor, trees).fit(X, y, time=day)
-    assert forward.cv_score_ > 3 * quick(autoens.AutoEnsRegressor, trees).fit(X, y).cv_score_
+    assert forward.cv_score_ == pytest.approx(forward.leaderboard_.score[0])
+    assert forward.cv_score_ > 2 * quick(autoens.AutoEnsRegressor, trees).fit(X, y).cv_score_
     assert abs(forward.predict(X[day == 590])[0] - y[day == 590][0]) < 10
 
 

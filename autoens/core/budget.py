@@ -29,6 +29,7 @@ HAND_IN_SECONDS, HAND_IN_SHARE = 0.1, 0.01
 PATIENCE_SHARE, LEAST_PATIENCE = 0.2, 3.5  # before a fit that ignores its allowance counts as hung
 CHECKS_SHARE = 0.08  # of the budget, where rows are suspected of depending on each other
 LONGEST_CHECK_OVERRUN = 1.0  # seconds
+MEASURING_SECONDS = 0.4  # to predict and score the harder rows, after the checks' last fit
 TEACHER_SHARE = 0.6  # of the budget, where an ensemble is distilled afterwards
 
 
@@ -102,8 +103,9 @@ class Budget:
         """Schedule the checks that follow these trials. They keep their share even if the trials overran."""
         if self.seconds is None:
             return trials
-        end = min(self.clock.now() + CHECKS_SHARE * self.seconds, trials.last_chance)
-        cutoff = min(end + LONGEST_CHECK_OVERRUN, trials.last_chance)
+        latest = trials.last_chance - MEASURING_SECONDS
+        end = min(self.clock.now() + CHECKS_SHARE * self.seconds, latest)
+        cutoff = min(end + LONGEST_CHECK_OVERRUN, latest)
         return Schedule(self.clock, end, cutoff, cutoff, trials.patience)
 
     def end_of_blending(self, slowdown: float, late: bool) -> float:

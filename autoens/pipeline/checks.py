@@ -62,7 +62,9 @@ def check_suspects(setup: Setup, trials: Trials, workers: Workers, interrupted: 
     plan = Plan(task, [_with_control(task, split.train, at) for at, (_, split) in enumerate(owners)], "", refit=False)
     among = some_of(len(setup.plan.predicted), max(BLENDED_CELLS // task.width, FEWEST_BLENDED))
     level_one = level_one_of(trials.usable, setup.metric, {"trim": False}, among)
-    affordable = int(min(schedule.per_check(plan.n_folds, workers.slots) / SHORTEST_FIT, MOST_MEMBERS))
+    # A fit that sees few of the rows cannot lean on their kin, so a large table gets fewer and longer fits.
+    shortest = max(SHORTEST_FIT, len(task) * seconds_per_row(task) / ROWS_SLACK)
+    affordable = int(min(schedule.per_check(plan.n_folds, workers.slots) / shortest, MOST_MEMBERS))
     leading = _leading(level_one)[: max(affordable, 1)]
     seconds = schedule.per_check(len(leading) * plan.n_folds, workers.slots)
     refits = deque(Trial(_hurried(trials.usable[at], seconds), plan) for at in leading)
@@ -134,9 +136,11 @@ def _measure(suspect: Suspect, folds: dict[int, Split], members: dict[int, Trial
     worse, better = harder.losses(predictions), control.losses(usual)
     doubt = math.sqrt(worse.var() / len(worse) + better.var() / len(better))
     # The losses show most gaps soonest, but not one in a rare class, so the metric is compared too.
+    # Drift widens the stated interval, but it is the very thing looked for, so it is no part of chance here.
+    sampled = score_with_interval(replace(harder, time=None), metric, decided(predictions, factors))[1]
     other, bounds = score_with_interval(replace(control, time=None), metric, decided(usual, factors))
     gap = (other - score) * (1 if metric.higher_is_better else -1)
-    reach = math.hypot(max(np.abs(np.subtract(interval, score))), max(np.abs(np.subtract(bounds, other))))
+    reach = math.hypot(max(np.abs(np.subtract(sampled, score))), max(np.abs(np.subtract(bounds, other))))
     beyond_chance = bool(worse.mean() - better.mean() > LEAST_Z * doubt or gap > reach)
     return Measured(
         suspect, HarderScore(suspect.population, suspect.usual, score, interval, suspect.remedy), beyond_chance
@@ -163,7 +167,8 @@ def with_checks(found: Conclusion, measured: Sequence[Measured]) -> Conclusion:
                 f"To train for the latter, {one.score.remedy}."
             )
         else:
-            note = f"The score was also measured for {population}, and was not clearly worse."
+            figure = f"quick fits gave {metric.name} {one.score.score:.4g}"
+            note = f"The score was also measured for {population}, and was not clearly worse: {figure}."
             found = replace(found, notes=(*found.notes, note))
     return found
 

@@ -136,11 +136,9 @@ def _measure(suspect: Suspect, folds: dict[int, Split], members: dict[int, Trial
     worse, better = harder.losses(predictions), control.losses(usual)
     doubt = math.sqrt(worse.var() / len(worse) + better.var() / len(better))
     # The losses show most gaps soonest, but not one in a rare class, so the metric is compared too.
-    # Drift widens the stated interval, but it is the very thing looked for, so it is no part of chance here.
-    sampled = score_with_interval(replace(harder, time=None), metric, decided(predictions, factors))[1]
     other, bounds = score_with_interval(replace(control, time=None), metric, decided(usual, factors))
     gap = (other - score) * (1 if metric.higher_is_better else -1)
-    reach = math.hypot(max(np.abs(np.subtract(sampled, score))), max(np.abs(np.subtract(bounds, other))))
+    reach = math.hypot(max(np.abs(np.subtract(interval, score))), max(np.abs(np.subtract(bounds, other))))
     beyond_chance = bool(worse.mean() - better.mean() > LEAST_Z * doubt or gap > reach)
     return Measured(
         suspect, HarderScore(suspect.population, suspect.usual, score, interval, suspect.remedy), beyond_chance

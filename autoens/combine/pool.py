@@ -30,7 +30,7 @@ LEAST_GAIN = 0.02  # in log likelihood, of any member
 BY_CHANCE = 0.5  # what a term of either sign gains on noise
 UNTRIMMED_PRICE = 1e-9  # keeps the order of the prices, for a cap that must still be met
 # In log likelihood: what the best blend of many candidates can gain on pure noise, and how sharply doubt falls past it.
-LUCKY_GAIN, LUCK_SCALE = 8.0, 2.0
+LUCKY_GAIN, LUCK_SCALE = 7.0, 2.0
 TRACE = 1e-3  # the weight of the one member that is kept when none beats the baseline
 SEARCH_STEPS, MOST_SEARCHED, LEAST_SEARCH_GAIN = (0.3, 0.3, 0.1, 0.1, 0.03), 8, 1e-3
 SEARCH_SHIFT = 3  # typical errors by which a step of 1 moves the intercept
@@ -140,7 +140,8 @@ def _chance_of_skill(found: Array, level_one: LevelOne) -> float:
     # The rows of a group rise and fall together, and so count for less than their number.
     spread = gains - gains.mean()
     design_effect = np.square(np.bincount(task.units, spread)).sum() / max(spread @ spread, 1e-300)
-    return max(float(expit((gains.sum() / max(design_effect, 1) - LUCKY_GAIN) / LUCK_SCALE)), TRACE)
+    gain = gains.sum() / max(design_effect, 1) - len(used)  # each weight was fitted to these rows, as in AIC
+    return max(float(expit((gain - LUCKY_GAIN) / LUCK_SCALE)), TRACE)
 
 
 def _tune_on_metric(blend: Blend, level_one: LevelOne, unit: float) -> Blend:

@@ -125,6 +125,11 @@ def test_a_short_quoted_cell_whose_lines_look_like_rows_stays_whole(saved):
     assert table["text"].tolist() == ["fine", "step one\n3, then stir", "ok"]
 
 
+def test_a_row_of_dashes_is_counted_with_the_empty_ones(saved, clean):
+    values, notes = new_rows(saved(text(HEADER, "-,,-,", *LINES, ",,,")), clean.schema)
+    assert len(values) == len(LINES) + 2 and "2 rows had only empty cells." in notes
+
+
 def test_a_row_of_empty_cells_gets_a_prediction_but_teaches_nothing(saved, clean):
     path = saved(text(HEADER, LINES[0], ",,,", "", *LINES[1:], ",,,"))
     values, notes = new_rows(path, clean.schema)

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 CLOSING_ROWS = 20  # that may be notes or totals
 LONGEST_LABEL = 50  # bytes; columns of longer text are slow to search
 SUMMED_COLUMNS = 8
+PLACEHOLDERS = ("-", "?")  # typed where there is nothing to say, as in a row of units
 TOTAL = re.compile(r"(?i)((grand |sub-?)?totals?|sum|summe|gesamt|totaal|totale):?")
 STATISTIC = re.compile(rf"(?i)({TOTAL.pattern[4:]}|mean|average|median|sd|std|stdev|min|max|count|n):?")
 
@@ -40,13 +41,11 @@ def only_data(
         following = next(tables, None)
         if following is not None and len(following) < CLOSING_ROWS:  # too few rows to be judged by themselves
             table, following = pa.concat_tables([table, following]), next(tables, None)
-        empty = np.ones(len(table), bool)
-        for column in table.itercolumns():
-            if not (empty := empty & np.asarray(column.is_null())).any():
-                break
+        empty = _holding_only(table, [None])
         unwanted = empty & (expect is None)
         ledger.leave_out("with only empty cells", unwanted.sum())
-        ledger.flag_rows("empty", (empty & ~unwanted).sum())
+        if expect is not None:
+            ledger.flag_rows("empty", _holding_only(table, [None, *PLACEHOLDERS]).sum())
         block = _Block(table, np.flatnonzero(~empty), expect, rows_before > 0)
         for at, reason in sorted(block.not_data(above, following is None).items()):
             unwanted[at] = True
@@ -54,6 +53,15 @@ def only_data(
         ledger.rows, rows_before = ledger.rows + len(table), rows_before + len(table)
         yield table.filter(~unwanted) if unwanted.any() else table
         table = following
+
+
+def _holding_only(table: pa.Table, cells: list[str | None]) -> Array:
+    """Which rows have no cell but these."""
+    found, allowed = np.ones(len(table), bool), pa.array(cells, pa.string())
+    for column in table.itercolumns():
+        if not (found := found & np.asarray(pc.is_in(column, allowed))).any():
+            break
+    return found
 
 
 class _Block:

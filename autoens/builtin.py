@@ -24,7 +24,7 @@ def autoens_combiners() -> list[Combiner]:
         Deferred("autoens.combine.pool:pool"),
         ANY_TASK,
         "Shrunken non-negative weights, in log space for classes",
-        options=("trim", "max_predict_ms"),
+        options=("trim", "max_predict_ms", "evenness"),
         replay_options={"trim": False},
     )
     return [pool]

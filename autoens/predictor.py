@@ -24,6 +24,7 @@ from autoens.models.uncertainty import Conformal
 from autoens.scoring.choose import metrics_for
 from autoens.scoring.metrics import METRICS
 from autoens.store.archive import holds_foreign_code, read_archive, write_archive
+from autoens.store.search_state import SearchState
 from autoens.table.encoding.audit import faults, unreadable_columns
 from autoens.table.encoding.schema import Schema
 from autoens.table.inputs import as_table
@@ -60,6 +61,8 @@ class Predictor(Findings):
         The tables behind the report.
     ledger : Ledger or None
         What was left out of the training table, or could not be read.
+    search : SearchState or None
+        What `warm_start` and `--resume` need to go on with the search.
     """
 
     schema: Schema
@@ -71,6 +74,7 @@ class Predictor(Findings):
     conformal: Conformal | None = None
     insights: Insights = field(default_factory=Insights)
     ledger: Ledger | None = None
+    search: SearchState | None = None
 
     def __repr__(self) -> str:
         summary = self.summary

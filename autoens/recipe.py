@@ -17,7 +17,11 @@ from autoens.table.target import SECOND_CLASS
 
 PACKAGE = "autoens_recipes"
 RETRAINS = "The final ensemble of the run"
-EARLIER_DEFAULTS = {"linear": {"bounded": True}}  # by learner, in recipes of format 1
+EARLIER_DEFAULTS: dict[str, dict[str, Any]] = {  # by learner, in recipes of format 1
+    "linear": {"bounded": True},
+    "engineered": {"words_share": math.inf},
+    "catboost": {"words_share": math.inf},
+}
 Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 
@@ -46,6 +50,7 @@ class PlanSpec(Spec):
     mode: Literal["crossprod", "divisor"] = "crossprod"  # every learner on every subset, or one on each
     first_period: Annotated[float, Field(gt=0, lt=1)] | None = None  # with a time order, the rows only learned from
     keep_wild: bool = False  # learn also from the few rows whose target is absurdly far from the others
+    plain_text: bool = False  # no pieces of words, no topics, and no column that is both a category and text
     subsample: Annotated[float, Field(gt=0, lt=1)] | None = None  # of each subset, for SAVGM
 
 
@@ -136,7 +141,9 @@ def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
                 **EARLIER_DEFAULTS.get(entry["name"], {}),
                 **entry.get("params", {}),
             }
-        fields["plan"] = {"keep_wild": True, "first_period": 0.3} | fields.get("plan", {})
+        if fields["combiner"].get("method", "pool") == "pool":
+            fields["combiner"] = {"evenness": 0.0} | fields["combiner"]
+        fields["plan"] = {"keep_wild": True, "plain_text": True, "first_period": 0.3} | fields.get("plan", {})
     of_one_class = getattr(METRICS.get(str(fields.get("metric"))), "of_one_class", False)
     return {"format": 2} | ({"positive": SECOND_CLASS} if of_one_class else {}) | fields
 

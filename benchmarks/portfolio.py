@@ -1,168 +1,114 @@
-"""Learn the portfolio: the order in which the search tries its first configurations.
+"""Learn the portfolio, which is the order in which a search tries its first configurations, from stored.py's output.
 
-    python benchmarks/portfolio.py collect DATA STORE    # fit a pool of configurations; resumable
-    python benchmarks/portfolio.py choose DATA STORE     # order them greedily, check, and write the portfolio
-    python benchmarks/portfolio.py ablate DATA STORE     # what each learner adds to the blend of the whole pool
-
-DATA is the arena's folder of tables. Split 1 is used, so that split 0 stays free for reporting.
+python benchmarks/portfolio.py choose DATA STORE     # order them greedily, check, and write the portfolio
+python benchmarks/portfolio.py ablate DATA STORE     # what each learner adds to the blend of the whole pool
 """
 
 import argparse
-import hashlib
+import itertools
 import json
-import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-from arena.tables import load
-from threadpoolctl import threadpool_limits
+from scipy.optimize import nnls
+from stored import POOL, Stored, learning_tables
 
-from autoens.combine.pool import pool
-from autoens.core.combiner import LevelOne
-from autoens.core.ensemble import Member, cost_of
-from autoens.core.task import Task
-from autoens.engine.fit import Candidate, FitRequest, Shared, run_fit
-from autoens.engine.transforms import LOG_TARGET
-from autoens.engine.trial import Trial
-from autoens.plans import splits
-from autoens.plans.plan import Plan
-from autoens.recipe import load_recipe
-from autoens.registry import registry
-from autoens.scoring.choose import resolve_metric
-from autoens.search.search import is_skewed
-from autoens.table.prepare import prepare
+from autoens.core.learner import USUAL_TASKS
+from autoens.search.portfolio import COLUMNS, traits
 
-HERE = Path(__file__).resolve().parent
-PORTFOLIO = HERE.parent / "recipes" / "autoens_recipes" / "portfolio.json"
-POOL = json.loads((HERE / "portfolio_pool.json").read_text())
-SEARCHED = [learner.name for learner in load_recipe("default").learners]
-SMALL_ROWS = 2500
-HUGE_ROWS = 50_000
-# The most rows that each list is for, and the fewest of the tables that it is learned on: few tables are huge.
-BANDS = ((SMALL_ROWS, 0), (HUGE_ROWS, SMALL_ROWS), (None, 20_000))
-OVERHEAD = 0.8  # each entry also costs a turn in the queue and time at prediction
-TEST_ROWS = 4000
-LENGTH = 16
-FIRST = {"learner": "linear", "params": {}}  # always first, so that a model is ready early
+PORTFOLIO = Path(__file__).resolve().parents[1] / "recipes" / "autoens_recipes" / "portfolio.json"
+KINDS_OF_TABLE = list(itertools.product(("small", "medium", "large"), USUAL_TASKS, COLUMNS))
+UNLIKE = (0.25, 0.3, 0.1)  # a table's weight, for each trait in which it differs
+STANDS_FOR_LARGE = 14_000  # rows; no table of the corpus is large
+OVERHEAD = 0.15  # seconds for each fit; an entry also costs a turn in the queue and time at prediction
+LENGTH, CHECKED_SECONDS = 18, 5  # the second is for one fit of each entry, as in 15 s on two cores
+LUCK = 0.1  # in standard errors; to lead the blend of the whole pool by more is chance
+RIDGE, LEAST_ERROR = 5, 0.01  # in rows; and as a share of the error of no skill
 
 
-def tasks(data: Path, name: str) -> tuple[Plan, Task]:
-    """Small tables get all five folds. One is enough to rank configurations on the others."""
-    X, X_test, y, y_test, kind = load(data, name, split=1)
-    prepared = prepare(X, y, task=kind)
-    task, folds = prepared.task, splits.folds(prepared.task, 5, seed=0)
-    test = Task(prepared.schema.encode(X_test), prepared.target.encode(y_test), task.objective).sample(TEST_ROWS)
-    return Plan(task, folds if len(task) <= SMALL_ROWS else folds[:1], "", refit=False), test
+@cache
+def moments(table: Stored) -> list[np.ndarray]:
+    """The products of the candidates' errors, held out and on the test rows, as shares of the error of no skill."""
+    pairs = (table.level_one.predictions, table.level_one.task), (table.tested, table.test)
+    errors = [
+        (each - task.targets).reshape(len(each), -1) / np.linalg.norm(task.targets - task.base_rate)
+        for each, task in pairs
+    ]
+    return [own @ own.T for own in errors]
 
 
-def path_of(store: Path, name: str, entry: dict) -> Path:
-    return store / f"{name}-{hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()[:10]}.npz"
+def quick_error(table: Stored, entries: list[int]) -> float:
+    """The log test error of the best convex blend by squared error. It is a quick stand-in for the real blend."""
+    places = [at for at, entry in enumerate(table.entries) if entry in entries]
+    held_out, tested = (own[np.ix_(places, places)] for own in moments(table))
+    ridge = RIDGE * held_out.diagonal().min() / len(table.level_one.task) + 1e-9
+    root = np.linalg.cholesky(held_out + ridge * np.eye(len(places)))
+    weights = nnls(root.T, np.linalg.solve(root, np.ones(len(places))))[0]
+    return np.log(weights @ tested @ weights / weights.sum() ** 2 + LEAST_ERROR) / (1 if table.test.n_classes else 2)
 
 
-def collect(data: Path, store: Path, names: list[str]) -> None:
-    store.mkdir(exist_ok=True)
-    for name in names:
-        plan, test = tasks(data, name)
-        shared = Shared(plan, registry().learners)
-        # About what a fit gets from a budget of 15 s on two cores.
-        effort = 0.45 if len(plan.task) <= SMALL_ROWS else 0.9 if len(plan.task) <= HUGE_ROWS else 2.0
-        for number, entry in enumerate(POOL):
-            if not (path := path_of(store, name, entry)).exists():
-                params = entry["params"] | {LOG_TARGET: is_skewed(plan.task) and number % 2 > 0}
-                trial = Trial(Candidate(name, entry["learner"], params, number, effort), plan)
-                shared.learners[entry["learner"]].fit.load()
-                started = time.process_time()
-                with threadpool_limits(1):
-                    trial.fits = {
-                        fold: run_fit(shared, FitRequest(trial.candidate, fold)) for fold in range(plan.n_folds)
-                    }
-                    seconds = (time.process_time() - started) / plan.n_folds
-                    tested = Member(name, trial.models).predict(test.rows, test.objective)
-                cost = 5 * cost_of(trial.models) / plan.n_folds
-                np.savez(path, held_out=trial.held_out, tested=tested, seconds=seconds, cost=cost)
-        print(name, flush=True)
-
-
-class Results:
-    """One table's stored predictions, which score any list of configurations in milliseconds."""
-
-    def __init__(self, data: Path, store: Path, name: str) -> None:
-        plan, self.test = tasks(data, name)
-        stored = [np.load(path_of(store, name, entry)) for entry in POOL]
-        held_out, self.tested, self.seconds, costs = (np.array([one[key] for one in stored]) for key in stored[0])
-        valid = plan.task.without_columns().take(plan.predicted)
-        self.level_one = LevelOne(held_out, valid, resolve_metric(None, valid), {"trim": False}, costs)
-        self.rows, self.known = len(plan.task), {}
-        losses = min((self.test.losses(one) for one in self.tested), key=np.mean)
-        self.noise = losses.std() / losses.mean() / np.sqrt(len(losses)) / (2 if self.test.n_classes else 4)
-
-    def log_error(self, chosen: list[int]) -> float:
-        """Of the blend on the test rows, in the units of the arena's errors."""
-        if (key := frozenset(chosen)) not in self.known:
-            blend = pool(self.level_one.of(np.array(chosen)))
-            blended = blend.combine(self.tested[chosen][blend.weights != 0], self.test.rows)
-            loss = self.test.losses(blended).mean()
-            self.known[key] = np.log(loss + 0.02) if self.test.n_classes else np.log(loss) / 2
-        return self.known[key]
-
-
-def greedy(tables: list[Results], length: int) -> list[int]:
-    """Each next entry is the one that removes the most regret per second."""
-    chosen, everything = [POOL.index(FIRST)], list(range(len(POOL)))
-    seconds = np.mean([table.seconds for table in tables], axis=0)
+def greedy(tables: list[Stored], kind: tuple[str, ...]) -> list[int]:
+    """Each next entry is the one that removes the most regret per second. The first is linear, for an early model."""
+    weights = np.ones(len(tables))
+    for at, table in enumerate(tables):
+        size, *others = traits(table.task)
+        size = "large" if kind[0] == "large" and len(table.task) > STANDS_FOR_LARGE else size
+        weights[at] = np.where(np.array([size, *others]) == kind, 1, UNLIKE).prod()
+    usable = sorted({entry for table in tables if traits(table.task)[1] == kind[1] for entry in table.entries})
+    seconds = {
+        entry: np.average([table.seconds.get(entry, 0) for table in tables], weights=weights) for entry in usable
+    }
+    best = np.array([quick_error(table, table.entries) for table in tables])
+    noise = np.array([table.noise for table in tables])
 
     def regret(entries: list[int]) -> float:
-        """Against the blend of the whole pool. Past a table's noise it grows slowly, so that no one table decides."""
-        behind = np.array([table.log_error(entries) - table.log_error(everything) for table in tables])
-        return np.arcsinh(np.maximum(behind, 0) / [table.noise for table in tables]).mean()
+        """Past a table's noise it grows slowly, so that no one table decides."""
+        behind = np.array([quick_error(table, entries) for table in tables]) - best
+        return weights @ np.arcsinh(np.maximum(behind / noise, -LUCK))
 
-    while len(chosen) < length:
-        rest = [entry for entry in everything if entry not in chosen and POOL[entry]["learner"] in SEARCHED]
-        gains = regret(chosen) - np.array([regret([*chosen, entry]) for entry in rest])
-        chosen.append(rest[np.argmax(gains / (seconds[rest] + OVERHEAD))])
+    chosen = [0]
+    while len(chosen) < LENGTH:
+        before, rest = regret(chosen), [entry for entry in usable if entry not in chosen]
+        chosen.append(max(rest, key=lambda entry: (before - regret([*chosen, entry])) / (seconds[entry] + OVERHEAD)))
     return chosen
 
 
-def check(tables: list[Results], length: int) -> str:
-    """Errors on tables left out of the choice, over those of the learners' defaults followed by a random order."""
-    defaults = [at for at, entry in enumerate(POOL) if not entry["params"] and entry["learner"] in SEARCHED]
+def check(tables: list[Stored]) -> str:
+    """Errors of the real blend on tables left out of the choice, over those of random orders."""
     rng, ratios = np.random.default_rng(0), []
-    for part in range(3):
-        chosen = greedy([table for at, table in enumerate(tables) if at % 3 != part], length)
-        for table in tables[part::3]:
-            orders = [
-                [*defaults, *rng.permutation(np.setdiff1d(range(len(POOL)), defaults))][:length] for _ in range(5)
-            ]
-            ratios.append(table.log_error(chosen) - np.mean([table.log_error(order) for order in orders]))
+
+    def error(table: Stored, order: list[int]) -> float:
+        in_time = np.cumsum([table.seconds[entry] for entry in order]) <= CHECKED_SECONDS
+        return table.log_error([order[0], *itertools.compress(order, in_time)])
+
+    for table in tables:
+        order = greedy([other for other in tables if other is not table], traits(table.task))
+        random = [error(table, [0, *rng.permutation(table.entries[1:])]) for _ in range(4)]
+        ratios.append(error(table, order) - np.mean(random))
     mean, median, wins = np.exp(np.mean(ratios)), np.exp(np.median(ratios)), np.sum(np.less(ratios, 0))
-    return f"{length} entries on left-out tables: mean {mean:.3f}, median {median:.3f}, {wins} wins of {len(ratios)}"
+    return f"on tables left out: mean {mean:.3f}, median {median:.3f}, {wins} wins of {len(ratios)}"
 
 
-def choose(data: Path, store: Path, names: list[str]) -> None:
-    tables, bands = [Results(data, store, name) for name in names], []
-    for most_rows, fewest in BANDS:
-        band = [table for table in tables if fewest < table.rows <= (most_rows or table.rows)]
-        bands.append({"most_rows": most_rows, "entries": [POOL[entry] for entry in greedy(band, LENGTH)]})
-        print(f"up to {most_rows or 'any number of'} rows, {check(band, 6 if fewest else 10)}", flush=True)
-    PORTFOLIO.write_text(json.dumps(bands, indent=1) + "\n")
+def choose(tables: list[Stored]) -> None:
+    configurations = ",\n  ".join(map(json.dumps, POOL))
+    orders = ",\n  ".join(f'"{", ".join(kind)}": {greedy(tables, kind)}' for kind in KINDS_OF_TABLE)
+    PORTFOLIO.write_text(f'{{\n "configurations": [\n  {configurations}\n ],\n "orders": {{\n  {orders}\n }}\n}}\n')
+    print(check(tables), flush=True)
 
 
-def ablate(data: Path, store: Path, names: list[str]) -> None:
-    tables, everything = [Results(data, store, name) for name in names], list(range(len(POOL)))
+def ablate(tables: list[Stored]) -> None:
     for learner in dict.fromkeys(entry["learner"] for entry in POOL):
-        others = [entry for entry in everything if POOL[entry]["learner"] != learner]
-        changes = np.array([table.log_error(others) - table.log_error(everything) for table in tables])
+        others = [at for at, entry in enumerate(POOL) if entry["learner"] != learner]
+        changes = np.array([table.log_error(others) - table.log_error(table.entries) for table in tables])
         print(f"without {learner}: mean {np.exp(changes.mean()):.4f}, worst {np.exp(changes.max()):.3f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=["collect", "choose", "ablate"])
+    parser.add_argument("step", choices=["choose", "ablate"])
     parser.add_argument("data", type=Path)
     parser.add_argument("store", type=Path)
-    parser.add_argument("--datasets", nargs="+")
     arguments = parser.parse_args()
-    manifest = pd.read_csv(arguments.data / "manifest.csv")
-    step = {"collect": collect, "choose": choose, "ablate": ablate}[arguments.step]
-    step(arguments.data, arguments.store, arguments.datasets or list(manifest.name))
+    step = {"choose": choose, "ablate": ablate}[arguments.step]
+    step([Stored(arguments.data, arguments.store, name) for name in learning_tables(arguments.data)])

@@ -16,11 +16,17 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def _kind(text: str) -> str:
+    """A kind's option may be a path, so it keeps its letter case."""
+    name, colon, option = text.strip().partition(":")
+    return name.lower() + colon + option
+
+
 def column_kinds(text: str) -> list[tuple[str, str]]:
     if "=" not in text:
         raise argparse.ArgumentTypeError(f"expected COL=KIND, such as zip=category, not {text!r}")
     parts = names(text) if text.count("=") == text.count(",") + 1 else [text]
-    return [(column.strip(), kind.strip().lower()) for column, _, kind in (part.rpartition("=") for part in parts)]
+    return [(column.strip(), _kind(kind)) for column, _, kind in (part.rpartition("=") for part in parts)]
 
 
 def add_file_options(command: argparse.ArgumentParser) -> None:

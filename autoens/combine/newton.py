@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +45,8 @@ class Likelihood:
         What the terms and the targets were divided by.
     penalties : ndarray of shape (terms,) or float, default=0.0
         On the square of each coefficient.
+    coupling : ndarray of shape (terms, terms), optional
+        A further penalty, `coefficients @ coupling @ coefficients`.
     """
 
     objective: Objective
@@ -53,13 +56,18 @@ class Likelihood:
     offset: Array | float = 0.0
     unit: float = 1.0
     penalties: Array | float = 0.0
+    coupling: Array | None = None
+
+    @cached_property
+    def _quadratic(self) -> Array:
+        return self.penalties * np.eye(len(self.terms)) + (0 if self.coupling is None else self.coupling)
 
     def _scores(self, coefficients: Array) -> Array:
         return self.offset + np.tensordot(coefficients.astype(self.terms.dtype), self.terms, 1).astype(np.float64)
 
     def penalty(self, coefficients: Array) -> float:
-        """Give the part of the loss that is due to `penalties`."""
-        return float((self.penalties * np.square(coefficients)).sum())
+        """Give the part of the loss that is due to the penalties."""
+        return float(coefficients @ self._quadratic @ coefficients)
 
     def row_losses(self, coefficients: Array) -> Array:
         """Give each row's weighted loss."""
@@ -75,8 +83,8 @@ class Likelihood:
         slopes = (weight * self.objective.gradient(*at)).astype(self.terms.dtype)
         rooted = np.multiply(self.objective.whitened(self.terms, *at), np.sqrt(weight), dtype=np.float64)
         rooted = rooted.reshape(len(rooted), -1)
-        gradient = np.tensordot(self.terms, slopes, 2) + 2 * self.penalties * coefficients
-        return gradient, rooted @ rooted.T + 2 * self.penalties * np.eye(len(coefficients))
+        gradient = np.tensordot(self.terms, slopes, 2) + 2 * self._quadratic @ coefficients
+        return gradient, rooted @ rooted.T + 2 * self._quadratic
 
     def minimise(self, start: Array, minimiser: Minimiser, least_gain: float = 0, least_step: float = 1e-6) -> Solution:
         """Take Newton steps, each halved until the loss falls.

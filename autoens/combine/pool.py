@@ -20,6 +20,8 @@ from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 
 RIDGE = 3.0  # on the weights, in units of one row's log likelihood
+EVENNESS = 30.0  # likewise, on how far they are from the mean weight of their learner's candidates
+ACROSS_LEARNERS = 0.2  # the share of that penalty on how far they are from the mean of all
 SIGNED_RIDGE = 10.0  # on the other terms
 TOLERANCE = {"least_gain": 1e-3, "least_step": 1e-4}
 MOST_CELLS = 150_000  # rows x width; more would not move the weights
@@ -27,7 +29,6 @@ FEWEST_SAMPLED = 750
 WORTH = 7e-5  # the share of the loss that a microsecond of prediction per row must save
 FREE_MEGABYTES = 40  # of a member; each one more has the price of a microsecond
 LEAST_GAIN = 0.02  # in log likelihood, of any member
-BY_CHANCE = 0.5  # what a term of either sign gains on noise
 UNTRIMMED_PRICE = 1e-9  # keeps the order of the prices, for a cap that must still be met
 # In log likelihood: what the best blend of many candidates can gain on pure noise, and how sharply doubt falls past it.
 LUCKY_GAIN, LUCK_SCALE = 7.0, 2.0
@@ -43,7 +44,8 @@ def pool(level_one: LevelOne) -> Blend:
     ----------
     level_one : LevelOne
         Its option `trim`, true by default, drops members whose gain is not worth their prediction time and size.
-        `max_predict_ms` caps the time that one core takes for 1,000 rows.
+        `max_predict_ms` caps the time that one core takes for 1,000 rows. `evenness`, 30 by default, is how strongly
+        weights are drawn to each other, most of all those of one learner.
 
     Returns
     -------
@@ -63,7 +65,7 @@ def pool(level_one: LevelOne) -> Blend:
     found = solution.coefficients.reshape(-1, len(allowed))
     if offered.costs is not None and (trim or cap < np.inf):
         excess = 0 if offered.sizes is None else np.maximum(offered.sizes / 1e6 - FREE_MEGABYTES, 0)
-        price = LEAST_GAIN + BY_CHANCE * (len(found) - 1) + WORTH * abs(solution.loss) * (offered.costs / 1000 + excess)
+        price = LEAST_GAIN + WORTH * abs(solution.loss) * (offered.costs / 1000 + excess)
         found = _trim(found, solution.curvature, price if trim else UNTRIMMED_PRICE * price, offered.costs, cap)
     found = _solve_among_members(found, offered)
     if found.any():
@@ -82,7 +84,17 @@ def _likelihood(level_one: LevelOne) -> Likelihood:
     pairs = zip(*map(objective.blend_terms, (level_one.predictions, objective.baseline(task))), strict=True)
     terms = np.concatenate([(own - usual) / units.unit for own, usual in pairs], dtype=np.float32)
     targets, penalties = units.standardised(task.targets), _penalties(len(terms), count, RIDGE)
-    return Likelihood(objective, terms, targets, task.relative_weight, units.start, units.unit, penalties)
+    coupling = np.pad(_unevenness(level_one), (len(terms) - count, 0))
+    return Likelihood(objective, terms, targets, task.relative_weight, units.start, units.unit, penalties, coupling)
+
+
+def _unevenness(level_one: LevelOne) -> Array:
+    """Candidates of one learner differ largely by luck, so their mean does better than the luckiest of them."""
+    count = len(level_one.predictions)
+    learners = np.arange(count) if level_one.learners is None else level_one.learners
+    alike = learners[:, None] == learners
+    within, across = np.eye(count) - alike / alike.sum(axis=1), np.eye(count) - 1 / count
+    return level_one.options.get("evenness", EVENNESS) * (within + ACROSS_LEARNERS * across)
 
 
 def _penalties(size: int, count: int, ridge: float) -> Array:

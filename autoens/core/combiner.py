@@ -39,6 +39,8 @@ class LevelOne:
         The nanoseconds of one core that predicting a row takes.
     sizes : ndarray of shape (candidates,), optional
         In bytes.
+    learners : ndarray of shape (candidates,), optional
+        The name of each one's learner.
     """
 
     predictions: Array
@@ -47,6 +49,7 @@ class LevelOne:
     options: dict[str, Any] = field(default_factory=dict)
     costs: Array | None = None
     sizes: Array | None = None
+    learners: Array | None = None
 
     def take(self, index: Array | slice) -> LevelOne:
         """Select rows."""
@@ -59,8 +62,10 @@ class LevelOne:
 
     def of(self, candidates: Array) -> LevelOne:
         """Select candidates by their positions."""
-        costs, sizes = (None if each is None else each[candidates] for each in (self.costs, self.sizes))
-        return replace(self, predictions=self.predictions[candidates], costs=costs, sizes=sizes)
+        costs, sizes, learners = (
+            None if each is None else each[candidates] for each in (self.costs, self.sizes, self.learners)
+        )
+        return replace(self, predictions=self.predictions[candidates], costs=costs, sizes=sizes, learners=learners)
 
     def blended(self, blend: Blend) -> Array:
         """Give a blend's predictions for these rows."""

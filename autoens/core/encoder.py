@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
+from autoens.core.errors import AutoEnsError
 from autoens.core.rows import Array
 
 type Cells = Sequence[str | None]
@@ -19,9 +20,12 @@ class ColumnEncoder(ABC):
     ----------
     kind : str
         What `autoens inspect` shows, and what `--kind` and `column_kinds` ask for.
+    keeps_words : bool, default=False
+        Whether the column is also encoded as free text.
     """
 
     kind: ClassVar[str]
+    keeps_words: ClassVar[bool] = False
 
     @classmethod
     def recognises(cls, name: str, cells: Cells) -> bool:
@@ -32,6 +36,11 @@ class ColumnEncoder(ABC):
     def learn(cls, cells: Cells) -> Self:
         """Make the encoder for a training column."""
         return cls()
+
+    @classmethod
+    def learn_with(cls, cells: Cells, option: str) -> Self:
+        """As `learn`, where the kind was asked for as "kind:option"."""
+        raise AutoEnsError(f"the kind {cls.kind} takes no option, such as {option!r}")
 
     @abstractmethod
     def encode(self, cells: Cells) -> Array:

@@ -15,12 +15,15 @@ LEAST_EFFORT, LEAST_ALLOWANCE = 0.02, 0.05
 
 # A search of REFERENCE_CORE_SECONDS plans for REFERENCE_TRIALS trials. A longer one has both more and longer trials.
 REFERENCE_CORE_SECONDS, REFERENCE_TRIALS, TRIALS_POWER = 30, 5, 0.25
+# Its trials grow: their size over a reference one's is the usual trial's to a power that rises between these.
+FIRST_POWER, LAST_POWER = 0.4, 1.3
+FIRST_FIT_SHARE, LAST_FIT_SHARE = 0.07, 0.3  # of the time; more would leave many cores no results to learn from
 LAST_TRIAL_STRETCH = 1.4  # a trial takes the rest of the time if that is less than this many usual ones
 SIDE_BY_SIDE_SHARE = 0.9  # of the time left, for a trial that can start at once
 SEARCH_SLACK, SEARCH_SLACK_SECONDS = 1.6, 0.1  # from the seconds planned to the allowance
 LAST_MINUTE, LAST_MINUTE_FIT = 0.5, 0.1  # seconds; with nothing to show by then, one quick trial is still made
 
-# A recipe's own list: most fits leave their even share unused, so each is allstill_needed more.
+# A recipe's own list: most fits leave their even share unused, so each is allowed more.
 LISTED_SHARES, LISTED_EFFORT_SHARE, PINNED_EFFORT_SLACK = 2, 0.4, 4
 
 # Shards: workers first import their libraries, and the blend has a candidate for each shard.
@@ -91,22 +94,29 @@ class Schedule:
         """Give the seconds of its own after which a fit counts as hung."""
         return max(self.patience, HUNG_FACTOR * allowance + HUNG_SECONDS) + LOADING_SECONDS * loads_libraries
 
-    def usual_trial(self, slots: int) -> float:
-        """Give the core seconds of a usual trial, for a search that starts now."""
-        if not self.is_timed:
-            return math.inf
-        core_seconds = max(self.left, LAST_MINUTE_FIT) * slots
-        return core_seconds / (REFERENCE_TRIALS * (core_seconds / REFERENCE_CORE_SECONDS) ** TRIALS_POWER)
+    def ramp(self, slots: int, fits: int, decent_fit: float, spent: float) -> Ramp:
+        """Size the trials of a search that starts now.
+
+        Parameters
+        ----------
+        slots, fits : int
+            The fits that run at once, and those of one trial.
+        decent_fit : float
+            The seconds below which a fit says little about this table.
+        spent : float
+            The core seconds of an earlier search that this one goes on with.
+        """
+        return Ramp(self, slots, fits, decent_fit, max(self.left, LAST_MINUTE_FIT) * slots + spent)
 
     def next_in_search(
-        self, usual: float, still_needed: float, folds: int, refit: bool, slots: int, idle: bool
+        self, each: float, still_needed: float, folds: int, refit: bool, slots: int, idle: bool
     ) -> float:
         """Give the seconds to plan for each fit of a search's next trial. Below `LEAST_EFFORT`, there is none.
 
         Parameters
         ----------
-        usual : float
-            From `usual_trial`.
+        each : float
+            From `Ramp.seconds_per_fit`.
         still_needed : float
             The core seconds that the open trials still need.
         folds, refit, slots : int, bool, int
@@ -116,7 +126,7 @@ class Schedule:
         if idle and self.left < LAST_MINUTE:
             return LAST_MINUTE_FIT
         left = SIDE_BY_SIDE_SHARE * self.left if folds < slots else self.left - still_needed / slots
-        longest, each = left / (math.ceil(folds / slots) + refit), usual / (folds + refit)
+        longest = left / (math.ceil(folds / slots) + refit)
         return longest if longest < LAST_TRIAL_STRETCH * each else each
 
     def for_search(self, seconds: float, pace: float) -> Allotment:
@@ -150,3 +160,30 @@ class Schedule:
     def for_students(self, fits: int, slots: int) -> float | None:
         """Give the effort of each fit of the students."""
         return max(STUDENT_SHARE * self.left * min(slots / fits, 1), LEAST_ALLOWANCE) if self.is_timed else None
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """The size of a search's fits. Cheap early trials show which configurations deserve the dear later ones."""
+
+    schedule: Schedule
+    slots: int
+    fits: int
+    decent_fit: float
+    core_seconds: float  # of the whole search
+
+    @property
+    def spent(self) -> float:
+        """The core seconds so far; 0 with no limit."""
+        return max(self.core_seconds - self.schedule.left * self.slots, 0) if self.schedule.is_timed else 0
+
+    @property
+    def seconds_per_fit(self) -> float:
+        """For a trial that starts now."""
+        progress, seconds = self.spent / self.core_seconds, self.core_seconds / self.slots
+        reference = REFERENCE_CORE_SECONDS / REFERENCE_TRIALS / self.fits
+        growth = (self.core_seconds / REFERENCE_CORE_SECONDS) ** (1 - TRIALS_POWER)
+        power = FIRST_POWER + progress * (LAST_POWER - FIRST_POWER) if growth > 1 else 1
+        share = FIRST_FIT_SHARE + progress * (LAST_FIT_SHARE - FIRST_FIT_SHARE)
+        least = min(max(self.decent_fit, reference), reference * growth, LAST_FIT_SHARE * seconds)
+        return max(min(reference * growth**power, share * seconds), least)

@@ -110,11 +110,16 @@ class Task:
         """Select at most `size` random rows."""
         return self if len(self) <= size else self.take(some_of(len(self), size, seed))
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A short hash of the data."""
+        return self.digest[:16]
+
+    @cached_property
+    def digest(self) -> str:
+        """The whole hash. It is never stored, so it can serve as a key that only the data gives."""
         words = None if self.rows.words is None else self.rows.words.indices
         digest = hashlib.sha256()
         for part in (self.rows.values, words, self.y, self.weight, self.groups, self.time):
             digest.update(b"-" if part is None else np.ascontiguousarray(part).data)
-        return digest.hexdigest()[:16]
+        return digest.hexdigest()

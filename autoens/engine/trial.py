@@ -52,6 +52,11 @@ class Trial:
         """Those that have been fitted."""
         return sorted(fit for fit in self.fits if fit < self.plan.n_folds)
 
+    @property
+    def has_fold_models(self) -> bool:
+        """A member that was read from a model file has only the models that ship."""
+        return bool(self.folds) and self.fits[self.folds[0]].model is not None
+
     def next_fit(self) -> int | None:
         """The next fit that can start now."""
         if self.cause:
@@ -92,7 +97,7 @@ class Trial:
     def models(self) -> tuple[Model, ...]:
         """What ships: the refit, or else the fold models."""
         refit = self.fits.get(self.plan.n_folds)
-        if refit and not (refit.stop and self.folds and self._refit_fell_short):
+        if refit and refit.model is not None and not (refit.stop and self.has_fold_models and self._refit_fell_short):
             return (refit.model,)
         return tuple(self.fits[fold].model for fold in self.folds)
 
@@ -126,4 +131,7 @@ def level_one_of(
     task = plan.task if len(rows) == len(plan.task) else plan.task.take(rows)
     costs = np.array([cost_of(trial.models) for trial in trials])
     sizes = np.array([bytes_of(trial.models) for trial in trials])
-    return LevelOne(np.array([trial.held_out[index] for trial in trials]), task, metric, options, costs, sizes)
+    learners = np.array([trial.candidate.learner for trial in trials])
+    return LevelOne(
+        np.array([trial.held_out[index] for trial in trials]), task, metric, options, costs, sizes, learners
+    )

@@ -1,6 +1,7 @@
 """The automatic run as a scikit-learn estimator."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,9 @@ class _AutoEns(EnsembleEstimator):
         predicts the mean), "absolute" (absolute error, the median) or a plugin's. By default it is the recipe's; else
         "absolute" if the metric is "mae" or "mape"; else it follows from the target. An instance of a plugin's
         objective also sets its parameters.
+    warm_start : bool, default=False
+        Whether another `fit` goes on with the same search, for `time_budget` more seconds. The rows, the recipe, the
+        metric and the seed must be the same.
 
     Attributes
     ----------
@@ -91,6 +95,7 @@ class _AutoEns(EnsembleEstimator):
         tracking: bool = True,
         *,
         objective: str | Objective | None = None,
+        warm_start: bool = False,
     ) -> None:
         self.time_budget = time_budget
         self.metric = metric
@@ -103,9 +108,14 @@ class _AutoEns(EnsembleEstimator):
         self.random_state = random_state
         self.tracking = tracking
         self.objective = objective
+        self.warm_start = warm_start
 
     def _settings(self) -> Settings:
         recipe = load_recipe(self.recipe)
+        earlier = self.predictor_ if self.warm_start and self.__sklearn_is_fitted__() else None
+        seed = seed_of(self.random_state) or recipe.seed or 0
+        if earlier and earlier.search and not isinstance(self.random_state, Integral):
+            seed = earlier.search.seed  # a new draw would give other folds
         settings = Settings(
             recipe=recipe,
             recipe_name=Path(self.recipe).stem if isinstance(self.recipe, str | PathLike) else "recipe",
@@ -114,8 +124,9 @@ class _AutoEns(EnsembleEstimator):
             budget=self.time_budget,
             jobs=self.n_jobs,
             cluster=self.cluster,
-            seed=seed_of(self.random_state) or recipe.seed or 0,
+            seed=seed,
             tracking=self.tracking,
+            earlier=earlier,
         )
         return settings.with_learners(self.learners).with_objective(self.objective)
 
@@ -154,10 +165,11 @@ class AutoEnsClassifier(Classifier, _AutoEns):
         tracking: bool = True,
         *,
         objective: str | Objective | None = None,
+        warm_start: bool = False,
         pos_label: Any = None,
     ) -> None:
         common = (time_budget, metric, recipe, learners, cv, column_kinds, n_jobs, cluster, random_state, tracking)
-        super().__init__(*common, objective=objective)
+        super().__init__(*common, objective=objective, warm_start=warm_start)
         self.pos_label = pos_label
 
 

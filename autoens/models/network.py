@@ -62,6 +62,18 @@ def embed(plain: Array, places: Array, table: Array) -> Array:
     return out
 
 
+@compiled
+def rectify(signal: Array, softness: float) -> None:
+    """Apply a network's activation in place."""
+    if softness:
+        for at in range(len(signal)):
+            x = signal[at]
+            signal[at] = np.float32(0.5) * x * (np.float32(1) + x / np.sqrt(x * x + softness * softness))
+    else:
+        for at in range(len(signal)):
+            signal[at] = max(signal[at], np.float32(0))
+
+
 @storable("embedding")
 @dataclass(frozen=True, eq=False)
 class Embedding:
@@ -103,7 +115,7 @@ class Embedding:
 @storable("network")
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A `Model` of dense layers, with ReLU between them.
+    """A `Model` of dense layers, with an activation between them.
 
     Parameters
     ----------
@@ -115,6 +127,8 @@ class Network:
         From scores to predictions; see `linked`.
     scale, offset : float, default=1.0 and 0.0
         The scores are `scale * output + offset`, from the last layer's output.
+    softness : float, default=0.0
+        The activation is `x (1 + x / hypot(x, softness)) / 2`. At 0 that is ReLU, and at 1 it is close to GELU.
     """
 
     embedding: Embedding | None
@@ -123,6 +137,7 @@ class Network:
     link: Link
     scale: float = 1.0
     offset: float = 0.0
+    softness: float = 0.0
 
     @cached_property
     def cost(self) -> float:
@@ -137,7 +152,7 @@ class Network:
             signal = embed(rows.scaled, self.embedding.places(rows), self.embedding.table)
         for layer, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             if layer:
-                np.maximum(signal, 0, out=signal)
+                rectify(signal.reshape(-1), np.float32(self.softness))
             require(weights.shape == (signal.shape[1], len(bias)), "network")
             signal = affine(signal, weights, bias)
         return linked(signal.astype(np.float64) * self.scale + self.offset, self.link)

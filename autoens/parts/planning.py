@@ -26,6 +26,7 @@ from autoens.recipe import Recipe
 from autoens.table.encoding.encoders import Date, Number
 from autoens.table.encoding.schema import Schema
 from autoens.table.ledger import Ledger
+from autoens.table.plain_text import with_plain_text
 from autoens.table.prepare import Prepared
 from autoens.table.target import Target
 from autoens.table.values import is_text, plain
@@ -71,6 +72,8 @@ def _load(table: PartedTable, prepare: Prepare, settings: Settings, workers: Wor
     # Categories come from other rows than the hold-out's, so that it meets as many unknown ones as new rows will.
     specimen = rules.learned(specimen)
     prepared = with_objective(prepare(_with_every_label(specimen, table, census), source), settings)
+    if settings.recipe.plan.plain_text:
+        prepared = with_plain_text(prepared)
     encoding = Encoding(table, prepared.schema, prepared.target, source)
     held_draw = Draw(seed, 0, held / aside if has_roles else 1 if rules.rules else held)
     holdout = _holdout(encoding, sample(table, held_draw, workers, rules))

@@ -184,6 +184,8 @@ def _families(combiner: Combiner, outcomes: dict[Trial, Outcome], found: Conclus
 def _importances(setup: Setup, schema: Schema, end: float, found: Conclusion) -> dict[str, Columns]:
     if any(len(member.folds) < member.plan.n_folds for member in found.members):
         return {}
+    if (earlier := setup.settings.earlier) and not all(member.has_fold_models for member in found.members):
+        return {"importances": earlier.insights.importances}
     left = partial(setup.budget.until, setup.budget.end_of_importances(end))
     measured = (found.members, found.blend, schema, setup.metric, found.class_factors)
     return {"importances": importances(*measured, left, setup.settings.cores)}

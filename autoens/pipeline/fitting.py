@@ -15,7 +15,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 
@@ -39,11 +39,13 @@ from autoens.pipeline.setup import Setup
 from autoens.pipeline.sources import Source
 from autoens.pipeline.summary import lateness, summarise
 from autoens.pipeline.trials import open_journal, run_trials
+from autoens.pipeline.warm_start import check_warm_start, search_state
 from autoens.pipeline.workers import open_workers
 from autoens.plans.plan import Plan
 from autoens.predictor import Predictor
 from autoens.scoring.choose import resolve_metric
 from autoens.store.journal import Journal
+from autoens.table.plain_text import with_plain_text
 from autoens.table.prepare import Prepared
 
 
@@ -66,7 +68,10 @@ def fit(source: Source, settings: Settings, announce: Callable[[Prepared], objec
         workers = stack.enter_context(open_workers(settings))  # they start up while the table is read
         table, plan = source.load(settings, workers)
         metric = resolve_metric(settings.metric or settings.recipe.metric, plan.task)
-        setup = Setup(plan, metric, settings, Budget(run.budget, run.started), _suspects(table, plan, settings))
+        plain = with_plain_text(table, plan.task)  # topics follow from their column, so the checks would misread them
+        suspects = _suspects(plain, plan, settings, groups_were_given=table.task.groups is not None)
+        setup = Setup(plan, metric, settings, Budget(run.budget, run.started), suspects)
+        check_warm_start(setup)
         journal = open_journal(setup)
         announce(table)
 
@@ -75,12 +80,13 @@ def fit(source: Source, settings: Settings, announce: Callable[[Prepared], objec
         leaks = []
         if settings.assess:
             _warm_up()
-            leaks = giveaways(table, plan.task, setup.suspects)
+            leaks = giveaways(plain, plain.task, setup.suspects)
 
         trials = run_trials(setup, workers, journal, listeners.fit_finished, lambda: run.interrupted)
         if not trials.usable:  # Ctrl-C came before the first model
             raise KeyboardInterrupt
         checks = check_suspects(setup, trials, workers, lambda: run.interrupted)
+        slots = workers.slots
         workers.close()
 
         conclusion = conclude(setup, trials, table.schema)
@@ -91,7 +97,8 @@ def fit(source: Source, settings: Settings, announce: Callable[[Prepared], objec
         warnings = [*conclusion.warnings, *lateness(setup.budget, trials.late)]
         notes = [*table.ledger.notes(), *leaks, *conclusion.notes, *warnings]
         summary = summarise(run, table, setup, trials, conclusion, notes)
-        listeners.predictor = predictor = _predictor(table, setup, conclusion, summary)
+        predictor = _predictor(table, setup, conclusion, summary)
+        listeners.predictor = predictor = replace(predictor, search=search_state(setup, trials, conclusion, slots))
     return Result(predictor, run, setup, conclusion, journal, [*table.ledger.warnings(), *leaks, *warnings])
 
 
@@ -103,11 +110,11 @@ def _new_run(settings: Settings) -> Run:
     return Run(name, settings.recipe_name, recipe, settings.budget, settings.seed, settings.tracking, started)
 
 
-def _suspects(table: Prepared, plan: Plan, settings: Settings) -> list[Suspect]:
+def _suspects(table: Prepared, plan: Plan, settings: Settings, groups_were_given: bool) -> list[Suspect]:
     """The caller's own splits say what a new row is, so with those nothing is suspected."""
     if not (settings.assess and plan.n_folds) or plan.is_given:
         return []
-    return find_suspects(plan.task, table.schema, groups_were_given=table.task.groups is not None)
+    return find_suspects(table.task, table.schema, groups_were_given)
 
 
 @cache

@@ -18,6 +18,7 @@ from autoens.core.model import stored_fields
 from autoens.core.objective import Objective
 from autoens.core.rows import Array
 from autoens.engine.transforms import COMMON_PARAMS
+from autoens.predictor import Predictor
 from autoens.recipe import LearnerSpec, Recipe, validated
 from autoens.registry import registry
 
@@ -43,7 +44,8 @@ class Settings:
     tracking: bool = False
     assess: bool = True  # work out the honest score, intervals and insights
     journal: Path | None = None
-    resume: bool = False
+    resume: bool = False  # take up the journal
+    earlier: Predictor | None = None  # go on with the search that gave this model
     listeners: tuple[Any, ...] = ()  # objects with hooks, for this run only
 
     def __post_init__(self) -> None:
@@ -55,6 +57,19 @@ class Settings:
             raise AutoEnsError(f"jobs must be a count of cores, or -1 for all, not {self.jobs!r}")
         if not 0 <= self.seed < 2**32:
             raise AutoEnsError(f"the seed must lie between 0 and {2**32 - 1}, not {self.seed}")
+        if self.earlier and not self.earlier.search:
+            raise AutoEnsError(
+                "the earlier model has no search to go on with: it is distilled, or from a recipe with no search, "
+                "or from an older release; fit afresh instead"
+            )
+
+    def core_seconds(self, slots: int) -> float:
+        """Give the time that the folds are chosen for. A search that is taken up keeps its own."""
+        return (
+            self.earlier.search.core_seconds
+            if self.earlier and self.earlier.search
+            else (self.budget or math.inf) * slots
+        )
 
     @property
     def cores(self) -> int:

@@ -1,5 +1,6 @@
 """All that is settled before the first fit, and that every later step reads."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,6 +41,20 @@ class Setup:
     def candidates(self) -> list[Candidate]:
         """What a recipe with no search fits."""
         return candidates_of(self.entries, self.plan, self.settings)
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        """What must not change if a run is to be taken up again."""
+        return {
+            "data": self.plan.task.fingerprint,
+            "folds": hashlib.sha256(b"".join(split.valid.tobytes() for split in self.plan.first)).hexdigest(),
+            "recipe, metric or seed": f"{self.settings.recipe.to_toml()} {self.metric.name} {self.settings.seed}",
+        }
+
+    @property
+    def elapsed(self) -> float:
+        """The seconds so far, with those of a search that is taken up."""
+        return self.budget.elapsed + (self.settings.earlier.summary.seconds if self.settings.earlier else 0)
 
     @property
     def has_checks(self) -> bool:

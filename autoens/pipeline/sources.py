@@ -1,6 +1,5 @@
 """Where a run's rows come from, and how they become a table with an objective and a plan."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -20,6 +19,7 @@ from autoens.plans.plan import Plan
 from autoens.plans.validation import with_validation_rows
 from autoens.registry import registry
 from autoens.scoring.choose import implied_objective
+from autoens.table.plain_text import with_plain_text
 from autoens.table.prepare import Prepared
 from autoens.table.wild import without_wild_targets
 
@@ -41,6 +41,8 @@ class InMemory:
     def load(self, settings: Settings, workers: Workers) -> tuple[Prepared, Plan]:
         """See `Source.load`."""
         table = with_objective(self.prepare(settings.wants_source), settings)
+        if settings.recipe.plan.plain_text:
+            table = with_plain_text(table)
         if not settings.recipe.plan.keep_wild:
             table = without_wild_targets(table)
         if self.validation:
@@ -52,7 +54,7 @@ class InMemory:
             extra = len(np.unique(table.task.units)) - len(np.unique(task.units))
             note = f"Some rows are copies of others ({extra:,} of them). They share a fold, so as not to flatter."
             table = replace(table, ledger=replace(table.ledger, remarks=[*table.ledger.remarks, note]))
-        return table, sound_plan(task, table, settings, (settings.budget or math.inf) * workers.slots)
+        return table, sound_plan(task, table, settings, settings.core_seconds(workers.slots))
 
 
 def with_objective(table: Prepared, settings: Settings) -> Prepared:
@@ -79,5 +81,5 @@ def with_copies_together(table: Prepared, cv: object) -> Task:
     """Group each row with its copies, unless a time order or the caller's splits already say what a new row is."""
     task = table.task
     own_folds = task.time is None and (cv is None or isinstance(cv, Integral))
-    groups = copies(task) if own_folds else None
+    groups = copies(with_plain_text(table).task) if own_folds else None
     return task if groups is None else replace(task, groups=groups)

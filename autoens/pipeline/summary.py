@@ -91,7 +91,7 @@ def summarise(run: Run, table: Prepared, setup: Setup, trials: Trials, found: Co
         outcomes=tuple(trials.outcomes.values()),
         weights={member.name: float(share) for member, share in zip(found.members, shares, strict=True)},
         recipe=replay_recipe(setup.settings, metric, found.members),
-        seconds=setup.budget.elapsed,
+        seconds=setup.elapsed,
         versions=_versions((*LIBRARIES, *libraries)),
         notes=(*notes, *_notes_on_settings(setup, found)),
         interrupted=run.interrupted,

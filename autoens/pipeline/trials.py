@@ -1,9 +1,8 @@
 """Sets the engine to work on a recipe's trials, and keeps the record of each."""
 
-import hashlib
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,10 +16,11 @@ from autoens.engine.transforms import LOG_TARGET
 from autoens.engine.trial import Trial
 from autoens.engine.workers import Workers
 from autoens.pipeline.setup import Setup
+from autoens.pipeline.warm_start import earlier_trials
 from autoens.search.listed import Listed, ListedShards
 from autoens.search.portfolio import Entry
 from autoens.search.search import Search
-from autoens.store.journal import Journal
+from autoens.store.journal import EARLIER_MODEL, Journal
 
 NEARLY_RIGHT = 0.9  # the share of the truth in predictions that any metric must be able to score
 
@@ -36,18 +36,16 @@ class Trials:
 
 def open_journal(setup: Setup) -> Journal | None:
     """Start the journal of finished fits, or open it again for a resumed run."""
-    settings, plan = setup.settings, setup.plan
-    if settings.journal is None:
+    if (folder := setup.settings.journal) is None:
         return None
-    identity = {
-        "data": plan.task.fingerprint,
-        "folds": hashlib.sha256(b"".join(split.valid.tobytes() for split in plan.first)).hexdigest(),
-        "recipe, metric or seed": f"{settings.recipe.to_toml()} {setup.metric.name} {settings.seed}",
-    }
-    return Journal(settings.journal, identity, settings.resume)
+    earlier = setup.settings.earlier
+    identity = setup.identity | ({EARLIER_MODEL: earlier.summary.recipe} if earlier else {})
+    return Journal(folder, identity, setup.settings.resume)
 
 
-def proposer_for(setup: Setup, slots: int, journal: Journal | None = None) -> Proposer:
+def proposer_for(
+    setup: Setup, slots: int, journal: Journal | None = None, earlier: Mapping[Trial, Outcome] | None = None
+) -> Proposer:
     """Make the recipe's search, or its list of trials. Those in the journal start with their finished fits."""
     plan, settings, schedule = setup.plan, setup.settings, setup.schedule()
     resumed: dict[str, Trial] = {}
@@ -68,6 +66,7 @@ def proposer_for(setup: Setup, slots: int, journal: Journal | None = None) -> Pr
         seed=settings.seed,
         stop_early=settings.stop_early or settings.budget is None,
         resumed=deque(resumed.values()),
+        earlier=earlier or {},
     )
 
 
@@ -80,15 +79,16 @@ def run_trials(
 ) -> Trials:
     """Run the fits, and `announce` each trial as it ends. Raise `AutoEnsError` if none gives a model."""
     workers.share(Shared(setup.plan, setup.learners))
-    proposer = proposer_for(setup, workers.slots, journal)
+    earlier = earlier_trials(setup)
+    proposer = proposer_for(setup, workers.slots, journal, earlier)
     slow_to_load = {name for name, learner in setup.learners.items() if isinstance(learner.fit, Deferred)}
     engine = Engine(workers, proposer, setup.schedule(), partial(_fault_of, setup), interrupted, slow_to_load)
-    outcomes = {}
+    outcomes = dict(earlier)
     for event in engine.run():
         match event:
             case FitEnded(trial, fit) if journal:
                 journal.record(trial.candidate, fit, trial.fits[fit])
-            case TrialEnded(trial, ensemble_score):
+            case TrialEnded(trial, ensemble_score) if trial not in earlier:
                 outcomes[trial] = _outcome(setup, trial, ensemble_score)
                 announce(outcomes[trial])
             case TrialReleased(trial) if journal and setup.budget.seconds:  # with no limit, a resumed run repeats it
@@ -96,7 +96,7 @@ def run_trials(
     usable = _usable(engine.trials)
     if not usable and not interrupted():
         raise _no_model(setup, engine.trials)
-    return Trials(usable, {trial: outcomes[trial] for trial in engine.trials}, engine.late)
+    return Trials(usable, {trial: outcomes[trial] for trial in (*earlier, *engine.trials)}, engine.late)
 
 
 def _fault_of(setup: Setup, trial: Trial) -> str:
@@ -145,7 +145,7 @@ def _outcome(setup: Setup, trial: Trial, ensemble_score: float) -> Outcome:
         score=at_best_threshold(task.take(setup.plan.predicted), trial.held_out, metric) if whole else math.nan,
         fold_scores=tuple(metric(task.take(trial.valid_rows(at)), trial.fits[at].held_out) for at in trial.folds),
         seconds=trial.seconds,
-        elapsed=setup.budget.elapsed,
+        elapsed=setup.elapsed,
         ensemble_score=ensemble_score,
         cause=trial.cause,
         traceback=trial.traceback,

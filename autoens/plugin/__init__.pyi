@@ -29,6 +29,7 @@ from autoens.core.learner import Params as Params
 from autoens.core.link import OwnLink as OwnLink
 from autoens.core.link import linked as linked
 from autoens.core.link import softmax as softmax
+from autoens.core.machine import usable_cores as usable_cores
 from autoens.core.metric import Metric as Metric
 from autoens.core.model import Model as Model
 from autoens.core.model import storable as storable
@@ -51,6 +52,7 @@ from autoens.models.kernel import Kernel as Kernel
 from autoens.models.kernel import gram as gram
 from autoens.models.linear import Constant as Constant
 from autoens.models.linear import Linear as Linear
+from autoens.models.mixture import ClassMixtures as ClassMixtures
 from autoens.models.neighbours import Neighbours as Neighbours
 from autoens.models.network import Embedding as Embedding
 from autoens.models.network import Network as Network

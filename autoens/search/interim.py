@@ -2,8 +2,15 @@
 
 import math
 from collections import Counter
+from concurrent.futures import Future
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
 
 from autoens.combine.pool import pool
+from autoens.core.clock import Clock
+from autoens.core.link import linked
 from autoens.core.metric import Metric
 from autoens.core.rows import Array
 from autoens.core.task import some_of
@@ -17,39 +24,82 @@ MOST_KEPT = 40  # trials
 # Picking among ever more random folds gains a little for ever, which is what the standard error allows for.
 LEAST_GAIN, GAIN_BY_CHANCE, LEAST_GAIN_OF_FIRST = 0.002, 0.25, 1e-4
 FEWEST_BEFORE_STOPPING = 12
+SHARES = (0.3, 0.6, 1.0)  # none is 0, so that trials which gain nothing are still ranked
+
+
+class Blended(NamedTuple):
+    """One blend's results."""
+
+    weights: dict[Trial, float]  # they sum to 1
+    score: float
+    losses: Array  # by row
 
 
 class InterimBlend:
-    """The pool of the finished trials, on a sample of the held-out rows."""
+    """The pool of the finished trials, on a sample of the held-out rows. It is fitted beside the scheduling thread."""
 
-    def __init__(self, plan: Plan, metric: Metric) -> None:
-        self.metric = metric
+    def __init__(self, plan: Plan, metric: Metric, clock: Clock) -> None:
+        self.metric, self.clock = metric, clock
         self.among = some_of(len(plan.predicted), max(MOST_CELLS // plan.task.width, FEWEST_ROWS))
-        self.sample = plan.task.take(plan.predicted[self.among])
+        self.sample = plan.task.without_columns().take(plan.predicted[self.among])
         self.weights: dict[Trial, float] = {}
         self.score = self._standard_error = math.nan
         self._losses: list[float] = []
+        self._waiting: list[Trial] = []
+        self._running: Future[Blended] | None = None
+
+    def sampled(self, trial: Trial) -> Array:
+        """Its predictions for the sample; NaN for rows of folds that it has not fitted."""
+        return trial.held_out[self.among]
 
     def row_losses(self, trial: Trial) -> Array:
-        """NaN for rows of folds that it has not fitted."""
-        return self.sample.losses(trial.held_out[self.among])
+        """The losses of those predictions."""
+        return self.sample.losses(self.sampled(trial))
 
-    def add(self, trial: Trial) -> list[Trial]:
-        """Blend again with one more candidate. Returns those no longer worth keeping."""
-        trials = [*self.weights, trial]
+    def add(self, trial: Trial) -> None:
+        """Have one more candidate in the next blend."""
+        self._waiting.append(trial)
+
+    def update(self, wait: bool) -> list[Trial]:
+        """Take in a blend that is ready, and start the next. Returns the trials that are no longer worth keeping."""
+        dropped = []
+        while True:
+            if self._running and (wait or self._running.done()):
+                dropped += self._adopt(self._running.result())
+                self._running = None
+            if self._running or not self._waiting:
+                return dropped
+            self._running, self._waiting = self.clock.aside(partial(self._blend, [*self.weights, *self._waiting])), []
+
+    def _blend(self, trials: list[Trial]) -> Blended:
         level_one = level_one_of(trials, self.metric, {"trim": False}, self.among)
         blend = pool(level_one)
-        blended = level_one.blended(blend)
-        self.weights = dict(zip(trials, blend.weights / blend.weights.sum(), strict=True))
-        self.score = self.metric(level_one.task, blended)
-        losses = level_one.task.losses(blended)
+        blended, weights = level_one.blended(blend), blend.weights / blend.weights.sum()
+        weighted = dict(zip(trials, weights, strict=True))
+        return Blended(weighted, self.metric(level_one.task, blended), level_one.task.losses(blended))
+
+    def _adopt(self, blended: Blended) -> list[Trial]:
+        self.weights, self.score, losses = blended
         self._losses.append(losses.mean())
         self._standard_error = losses.std() / math.sqrt(len(losses))
-        if len(trials) <= MOST_KEPT:
+        if len(self.weights) <= MOST_KEPT:
             return []
-        least = min(trials, key=lambda other: (self.weights[other], -self.row_losses(other).mean()))
-        del self.weights[least]
-        return [least]
+        ranked = sorted(self.weights, key=lambda trial: (-self.weights[trial], self.row_losses(trial).mean()))
+        self.weights = {trial: weight for trial, weight in self.weights.items() if trial in ranked[:MOST_KEPT]}
+        return ranked[MOST_KEPT:]
+
+    def loss_with(self, learner: str, predictions: Array | None) -> float:
+        """The loss of the other learners' blend once these `sampled` predictions, if any, have a fair share in it."""
+        objective, losses = self.sample.objective, self.sample.losses
+        others = {one: weight for one, weight in self.weights.items() if weight and one.candidate.learner != learner}
+        if not others:
+            return math.nan if predictions is None else float(np.nanmean(losses(predictions)))
+        rest = np.average([objective.scores_of(self.sampled(one)) for one in others], 0, [*others.values()])
+        without = losses(linked(rest, objective.link))
+        if predictions is None:
+            return float(without.mean())
+        mixed = (linked(rest + share * (objective.scores_of(predictions) - rest), objective.link) for share in SHARES)
+        return float(without.mean() + min(np.nanmean(losses(one) - without) for one in mixed))
 
     def shares(self, key: str | None = None) -> Counter[object]:
         """The weight earned by each learner, or by each value of a parameter."""

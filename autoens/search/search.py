@@ -1,12 +1,13 @@
 """Decides which trial of a search is next.
 
-The portfolio comes first. After it, each learner's Optuna study is asked in proportion to the weight that the learner
-has earned. Every trial has its own random folds, so a longer run also averages over more splits.
+The portfolio comes first. Later its entries take turns with two other kinds of trial: a heavy member again, with more
+effort; and a suggestion of Optuna, whose studies are asked in proportion to the weight that each learner has earned.
+Every trial has its own random folds, so a longer run also averages over more splits.
 """
 
 import math
-from collections import deque
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from autoens.core.learner import Learner, Params
 from autoens.core.metric import Metric
 from autoens.core.rows import Array
+from autoens.core.run import Outcome
 from autoens.core.schedule import LEAST_EFFORT, Schedule
 from autoens.core.task import Task
 from autoens.engine.engine import Proposer
@@ -27,7 +29,13 @@ from autoens.search.interim import InterimBlend
 from autoens.search.portfolio import Entry, opening
 from autoens.search.study import LearnerStudy
 
-LAG = 3  # with no deadline, a proposal ignores this many before it, so that it cannot depend on who finished first
+# With no deadline a proposal ignores some before it, so that it cannot depend on who finished first. That many trials
+# can run at once: this many of the portfolio's, and later half of all so far.
+OPENING_LAG, LEAST_LAG = 12, 3
+OPENING_CORE_SECONDS = 40  # in which the portfolio has every turn
+ENTRY, AGAIN, SUGGESTION = TURNS = range(3)
+DEAR_FROM = 0.2  # the share of its effort that a member must have used, for more effort to be worth offering
+MOST_SLOTS_KEPT_WAITING = 4  # for the interim blend; with so few, it would take a worker's core anyway
 WARMUP_FOLDS = 2
 PRUNING_MARGIN = 0.08  # the share by which a trial's loss must exceed that of its learner's best
 EXPLORATION = 0.03  # the weight credited to a learner that has earned none
@@ -37,7 +45,7 @@ FEWEST_TO_STEER = 3  # finished trials, before their weights reorder the portfol
 TRIES_WITHOUT_WEIGHT = 2  # after which a learner's other entries in the portfolio are skipped
 REPEATS_WITHOUT_SPACE = 3
 MOST_OVERRUN = 20  # a learner whose quickest fit took this many times the seconds on offer is not started
-PRICE_OF_A_TURN = 0.25  # in planned fits; without it the quickest learner would fill the pool with near copies
+PRICE_OF_A_TURN = 0.5  # in planned fits; without it the quickest learner would fill the pool with near copies
 FEWEST_ROWS, ROWS_SLACK = 20_000, 3  # a fit gets this many times the rows that a decent booster could afford
 SKEWED_FROM = 1.2
 # The least and the greatest share of the trials that have a switch on, and the weight it is credited with at first.
@@ -66,6 +74,7 @@ class Search(Proposer):
     seed: int = 0
     stop_early: bool = False
     resumed: deque[Trial] = field(default_factory=deque)
+    earlier: Mapping[Trial, Outcome] = field(default_factory=dict)  # of a finished search that this one goes on with
     _proposed: list[Trial] = field(default_factory=list)
     _told: int = 0
     _unwanted: list[Trial] = field(default_factory=list)
@@ -77,9 +86,19 @@ class Search(Proposer):
         may_grow = has_trend and task.objective.allows_log_scale(task)  # by a share, and not by an amount
         switches = (LOG_TARGET,) * (is_skewed(task) or may_grow) + (TREND,) * has_trend
         self._studies = {name: LearnerStudy(self.learners[name], own, self.seed, switches) for name, own in self.wanted}
-        self._opening = opening(self.wanted, self.learners, len(self.plan.task), self.spec.portfolio)
-        self._blend = InterimBlend(self.plan, self.metric)
-        self._usual_trial = self.schedule.usual_trial(self.slots)
+        self._opening = opening(self.wanted, self.learners, task, self.spec.portfolio)
+        self._blend = InterimBlend(self.plan, self.metric, self.schedule.clock)
+        spent, decent_fit = (
+            sum(one.seconds for one in self.earlier.values()),
+            ROWS_SLACK * len(task) * seconds_per_row(task),
+        )
+        self._ramp = self.schedule.ramp(self.slots, self.plan.n_fits, decent_fit, spent)
+        self._members = deque(trial for trial in self.earlier if trial.fits)
+        for trial, outcome in self.earlier.items():
+            self._admit(trial)
+            if outcome.status == "finished" and not trial.fits:
+                self._studies[outcome.learner].recall(trial.candidate)
+        self._told = len(self.earlier)
 
     @property
     def ensemble_score(self) -> float:
@@ -90,13 +109,18 @@ class Search(Proposer):
         return sum(study.usable for study in self._studies.values()) > 1
 
     def propose(self, open_trials: Sequence[Trial]) -> Trial | None:
+        if self._members:
+            return self._members.popleft()
         if not self.schedule.is_timed:
-            while self._told < len(self._proposed) - LAG:
+            count = len(self._proposed)
+            while self._told < count - (OPENING_LAG if self._opening else max(LEAST_LAG, count // 2)):
                 if self._proposed[self._told].status is None:
                     return None
                 self._learn_from(self._proposed[self._told])
+                self._told += 1
         elif self.resumed:
             return self._admit(self.resumed.popleft())
+        self._update_blend()
         if self._is_over():
             return None
         seconds = self._seconds_per_fit(open_trials)
@@ -105,7 +129,7 @@ class Search(Proposer):
 
     def _is_over(self) -> bool:
         if self.spec.trials is not None:
-            return len(self._proposed) >= self.spec.trials
+            return len(self._proposed) - len(self.earlier) >= self.spec.trials
         return self.stop_early and not self._opening and self._blend.has_levelled_off
 
     def _seconds_per_fit(self, open_trials: Sequence[Trial]) -> float:
@@ -118,7 +142,8 @@ class Search(Proposer):
             for trial in open_trials
         )
         idle, plan = not (self._blend.weights or open_trials), self.plan
-        return self.schedule.next_in_search(self._usual_trial, still_needed, plan.n_folds, plan.refit, self.slots, idle)
+        each = self._ramp.seconds_per_fit
+        return self.schedule.next_in_search(each, still_needed, plan.n_folds, plan.refit, self.slots, idle)
 
     def _choose(self, seconds: float) -> tuple[LearnerStudy, Params | None] | None:
         """A study, with the portfolio's parameters, or with None to ask it for some."""
@@ -137,13 +162,21 @@ class Search(Proposer):
 
         def study_priority(study: LearnerStudy) -> float:
             price = study.expected_seconds(seconds) + PRICE_OF_A_TURN * seconds if self.schedule.is_timed else 1
-            return (shares[study.learner.name] + EXPLORATION) / (study.proposed * price + 1e-3)
+            return (shares[study.learner.name] + EXPLORATION) / ((study.proposed + 1) * price)
 
         worth_trying = {
             name for name, study in in_time.items() if study.finished < TRIES_WITHOUT_WEIGHT or shares[name] > 0
         }
         self._opening = [entry for entry in self._opening if entry.learner in worth_trying]
-        if self._opening:
+        turn = TURNS[len(self._proposed) % len(TURNS)] if self._ramp.spent > OPENING_CORE_SECONDS else ENTRY
+        if turn == AGAIN and (member := self._worth_more_effort(in_time)):
+            return in_time[member.learner], member.params
+        suggests = (
+            turn != ENTRY
+            and len(self._blend.weights) >= FEWEST_TO_STEER
+            and any(one.learner.space for one in in_time.values())
+        )
+        if self._opening and not suggests:
             steered = len(self._blend.weights) >= FEWEST_TO_STEER
             name, params = self._opening.pop(max(range(len(self._opening)), key=entry_priority) if steered else 0)
             return self._studies[name], params
@@ -155,15 +188,33 @@ class Search(Proposer):
         if not tunable:
             return None
         study = max(tunable, key=study_priority)
-        if self.spec.tune and study.learner.space:
+        if self.spec.tune and study.learner.space and study.proposed:
             return study, None
         return study, study.best[1].candidate.params if study.best else study.fixed
+
+    def _worth_more_effort(self, in_time: Container[str]) -> Candidate | None:
+        """The configuration with the most weight for each trial that it has had."""
+
+        def configuration(trial: Trial) -> str:
+            return f"{trial.candidate.learner} {trial.candidate.params}"
+
+        tried, earned = Counter(map(configuration, self._proposed)), defaultdict[str, float](float)
+        for trial, weight in self._blend.weights.items():
+            earned[configuration(trial)] += weight
+        dear = [
+            trial
+            for trial, weight in self._blend.weights.items()
+            if weight and trial.candidate.learner in in_time
+            if trial.seconds > DEAR_FROM * len(trial.fits) * (trial.candidate.effort or math.inf)
+        ]
+        best = max(dear, key=lambda trial: earned[configuration(trial)] / tried[configuration(trial)], default=None)
+        return best.candidate if best else None
 
     def _trial(self, study: LearnerStudy, params: Params | None, seconds: float) -> Trial:
         number, task, learner = len(self._proposed), self.plan.task, study.learner.name
         name, tuned = f"{learner}-{study.proposed + 1}", params is None
         if params is None:
-            params = study.ask(name)
+            params = study.ask(name, self._blend.loss_with)
         else:
             params = params | {name: self._wants(name) for name in study.switches if name not in params}
         effort, allowance = self.schedule.for_search(seconds, study.pace)
@@ -194,7 +245,8 @@ class Search(Proposer):
         """Count a trial as proposed. A resumed one also takes its entry out of the portfolio."""
         candidate = trial.candidate
         own = {key: value for key, value in candidate.params.items() if key not in COMMON_PARAMS}
-        if trial.fits and self.schedule.is_timed and Entry(candidate.learner, own) in self._opening:
+        is_old = trial in self.earlier or (trial.fits and self.schedule.is_timed)
+        if is_old and Entry(candidate.learner, own) in self._opening:
             self._opening.remove(Entry(candidate.learner, own))
         study = self._studies[candidate.learner]
         study.proposed = max(study.proposed + 1, int(candidate.name.rpartition("-")[2]))
@@ -211,15 +263,22 @@ class Search(Proposer):
         return bool(excess.mean() - excess.std() / math.sqrt(len(excess)) > PRUNING_MARGIN * abs(best[seen].mean()))
 
     def tell(self, trial: Trial) -> None:
-        if self.schedule.is_timed and trial.status != "unfinished":
+        if trial in self.earlier or (self.schedule.is_timed and trial.status != "unfinished"):
             self._learn_from(trial)
 
+    def _update_blend(self) -> None:
+        can_wait = self.slots <= MOST_SLOTS_KEPT_WAITING or not self._blend.weights
+        self._unwanted += self._blend.update(wait=can_wait or not self.schedule.is_timed)
+
     def _learn_from(self, trial: Trial) -> None:
-        self._told += 1
         losses = self._blend.row_losses(trial) if trial.status != "failed" else np.array([np.nan])
         loss = None if np.isnan(losses).all() else float(np.nanmean(losses))
-        self._studies[trial.candidate.learner].tell(trial, loss)
-        self._unwanted += self._blend.add(trial) if trial.status == "finished" else [trial]
+        self._studies[trial.candidate.learner].tell(trial, loss, self._blend.sampled(trial))
+        if trial.status == "finished":
+            self._blend.add(trial)
+            self._update_blend()
+        else:
+            self._unwanted.append(trial)
 
     def take_unwanted(self) -> list[Trial]:
         unwanted, self._unwanted = self._unwanted, []

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from autoens.core.learner import Learner, Params
+from autoens.core.rows import Array
+from autoens.engine.fit import Candidate
 from autoens.engine.trial import Trial
 
 if TYPE_CHECKING:
@@ -16,6 +24,8 @@ if TYPE_CHECKING:
     from optuna import Study
 
 RANDOM_TRIALS = 4
+# A few trials cannot map ten parameters, and most random points are poor. So a trial varies only some of the best's.
+VARIED_SHARE, FEWEST_VARIED = 0.35, 2
 MOST_FAILURES = 2  # more than its successes, after which a learner is given up
 RECENT_PACES, RECENT_FITS = 3, 4  # how many of the latest trials the estimates go by
 
@@ -46,7 +56,8 @@ class LearnerStudy:
     fit_seconds: list[float] = field(default_factory=list)
     paces: list[float] = field(default_factory=list)
     _asked: dict[str, optuna.Trial] = field(default_factory=dict)
-    _untold: list[tuple[Params, float]] = field(default_factory=list)
+    _untold: list[tuple[Candidate, Array | None]] = field(default_factory=list)
+    _leader: tuple[float, Params] = (math.inf, {})  # by its help to the ensemble
 
     @property
     def usable(self) -> bool:
@@ -65,27 +76,36 @@ class LearnerStudy:
     def _study(self) -> Study:
         return quiet_study(self.seed)
 
-    def _suggest(self) -> tuple[optuna.Trial, Params]:
+    def _suggest(self, given: Params) -> tuple[optuna.Trial, Params]:
+        """Optuna chooses the parameters that are not given."""
         assert self.learner.space
         with warnings.catch_warnings(action="ignore"):
+            self._study.enqueue_trial(given)
             trial = self._study.ask()
             params = self.learner.space(trial)
             params = params | {name: trial.suggest_categorical(name, [False, True]) for name in self.switches}
         return trial, params
 
-    def ask(self, name: str) -> Params:
-        """Suggest parameters. Earlier results reach Optuna only now, so a run that never tunes never imports it."""
+    def ask(self, name: str, judge: Callable[[str, Array | None], float]) -> Params:
+        """Suggest parameters near the best so far, which is the trial that helps the ensemble most by `judge`.
+
+        Earlier results reach Optuna only now, so a run that never tunes never imports it.
+        """
         while self._untold:
-            params, loss = self._untold.pop(0)
-            self._study.enqueue_trial(params)
-            try:
-                self._study.tell(self._suggest()[0], loss)
-            except ValueError:  # a point outside the search space
-                continue
-        self._asked[name], params = self._suggest()
+            candidate, predictions = self._untold.pop(0)
+            with suppress(ValueError):  # a point outside the search space
+                asked = self._asked.pop(candidate.name, None)
+                asked = asked or self._suggest({**self.learner.defaults, **candidate.params})[0]
+                if not math.isnan(loss := judge(self.learner.name, predictions)):
+                    self._study.tell(asked, loss)
+                    self._leader = min(self._leader, (loss, asked.params), key=itemgetter(0))
+        names = [key for key in self._leader[1] if key not in self.fixed]
+        order = np.random.default_rng([self.seed, self.proposed]).permutation(len(names))
+        kept = [names[at] for at in order[max(FEWEST_VARIED, round(VARIED_SHARE * len(names))) :]]
+        self._asked[name], params = self._suggest({key: self._leader[1][key] for key in kept})
         return params | self.fixed
 
-    def tell(self, trial: Trial, loss: float | None) -> None:
+    def tell(self, trial: Trial, loss: float | None, predictions: Array) -> None:
         """Take note of an ended trial. `loss` is None for a failure, and an estimate for a pruned trial."""
         if trial.fits:
             typical = statistics.median(fit.seconds for fit in trial.fits.values())
@@ -98,9 +118,10 @@ class LearnerStudy:
             self.finished += 1
             if self.best is None or loss < self.best[0]:
                 self.best = loss, trial
-        if asked := self._asked.pop(trial.name, None):
-            from optuna.trial import TrialState
+        if loss is not None:
+            self._untold.append((trial.candidate, predictions))
 
-            self._study.tell(asked, loss, TrialState.FAIL if loss is None else TrialState.COMPLETE)
-        elif loss is not None and (params := {**self.learner.defaults, **trial.candidate.params}):
-            self._untold.append((params, loss))
+    def recall(self, candidate: Candidate) -> None:
+        """Take note of a finished trial of an earlier run that earned no weight."""
+        self.finished += 1
+        self._untold.append((candidate, None))

@@ -13,6 +13,7 @@ from autoens.core.errors import AutoEnsError, AutoEnsWarning
 from autoens.engine.fit import Candidate, Fit
 from autoens.store.archive import ARCHIVE, read_archive, write_archive
 
+EARLIER_MODEL = "model that it went on from"  # a part of the identity of a warm start
 OWN_FILE = re.compile(r"\.?(identity|[0-9a-f]{12}-\d+\.fit)(\.[0-9a-f]{8})?")  # with the drafts of a killed run
 
 
@@ -24,9 +25,14 @@ def _is_part_of_a_journal(path: Path) -> bool:
     return bool(OWN_FILE.fullmatch(path.name)) and (path.name != "identity" or ARCHIVE.recognises(path))
 
 
-def _is_own(path: Path) -> bool:
+def is_own(path: Path) -> bool:
     """Foreign estimators are unpickled only from files that this user wrote."""
     return not hasattr(os, "getuid") or path.stat().st_uid == os.getuid()
+
+
+def identity_in(folder: Path) -> dict[str, str] | None:
+    """Give the identity of the unfinished run in a folder, if there is one."""
+    return read_archive(marker, trust=False) if (marker := folder / "identity").exists() else None
 
 
 class Journal:
@@ -40,9 +46,8 @@ class Journal:
         if folder.exists() and not (folder.is_dir() and all(map(_is_part_of_a_journal, folder.iterdir()))):
             raise AutoEnsError(f"{folder} is in the way, and holds what autoens did not write; choose another --out")
         if resume:
-            if not marker.exists():
+            if (earlier := identity_in(folder)) is None:
                 raise AutoEnsError(f"there is nothing to resume: {folder} holds no unfinished run")
-            earlier = read_archive(marker, trust=False)
             if changed := [part for part, value in identity.items() if earlier.get(part) != value]:
                 raise AutoEnsError(f"cannot resume: the {changed[0]} changed since the run in {folder}")
 
@@ -57,7 +62,7 @@ class Journal:
     def _whole_fits(self) -> Iterator[tuple[Candidate, int, Fit]]:
         for path in self.folder.glob("*.fit"):
             try:
-                yield read_archive(path, trust=_is_own(path))
+                yield read_archive(path, trust=is_own(path))
             except AutoEnsError as error:
                 warnings.warn(f"one fit is done again: {error}", AutoEnsWarning, 1)
                 path.unlink()

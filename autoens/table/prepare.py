@@ -178,7 +178,7 @@ def _by_position(kinds: Mapping[Name, str] | None, table: Table) -> dict[int, st
 def _prepare(table: Table, outcome: _Outcome, roles: Roles, source: bool, ledger: Ledger) -> Prepared:
     _check_shape(table)
     for kind in roles.kinds.values():
-        if kind not in KINDS and kind not in registry().encoders:
+        if kind not in KINDS and str(kind).partition(":")[0] not in registry().encoders:
             raise unknown("column kind", kind, [*KINDS, *registry().encoders])
     ignored = {at: ASKED for at, kind in roles.kinds.items() if kind == "ignored"}
     roles, weights = replace(roles, withheld=ignored | dict(roles.withheld)), outcome.weight

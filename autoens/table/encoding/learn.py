@@ -18,7 +18,17 @@ from autoens.table.encoding.text import Text
 from autoens.table.inputs import Name, Table, sparse_table
 from autoens.table.kinds.clues import Clues, Survey
 from autoens.table.kinds.identifiers import ID_NAME, NEARLY_ALL, ORDINAL_NAME, are_long_codes, is_row_id
-from autoens.table.kinds.infer import KINDS, Typed, as_dates, as_numbers, kind_of_words, numbered_dates, typed
+from autoens.table.kinds.infer import (
+    KINDS,
+    Typed,
+    are_names,
+    are_phrases,
+    as_dates,
+    as_numbers,
+    kind_of_words,
+    numbered_dates,
+    typed,
+)
 from autoens.table.kinds.levels import count_spellings, slips
 from autoens.table.ledger import ColumnLedger, Ledger
 from autoens.table.values import Values, blanks, evenly, glimpse, is_missing, is_text
@@ -47,6 +57,7 @@ def learn_schema(table: Table, roles: Roles, source: bool, ledger: Ledger) -> tu
     clues = table.clues or Survey([] if all_numbers else [map(column, positions)], points_matter=False).clues(width)
 
     encoders: list[Encoder] = []
+    extras: list[Text | Category] = []
     already_read: dict[int, Array] = {}
     for at in positions:
         if at in roles.withheld:
@@ -59,20 +70,34 @@ def learn_schema(table: Table, roles: Roles, source: bool, ledger: Ledger) -> tu
         if isinstance(encoder, Number | Date) and not all_numbers:
             already_read[at] = read.values
         encoders.append(encoder)
+        if isinstance(encoder, Plugged) or at not in roles.kinds:
+            extras += _extras(encoder, read.values)
 
-    schema, faults = Schema(width, table.names, tuple(encoders), NO_COLUMNS, sparse), Ledger()
+    schema, faults = Schema(width, table.names, tuple(encoders), NO_COLUMNS, sparse, extras=tuple(extras)), Ledger()
     if source and table.matrix is None:
         schema = replace(schema, own_types=own_types(schema, table))
     rows = schema.encode_placed(table, range(width), source, faults, already_read)
     _remark_on_ignored(schema, source, ledger)
     shares = {key: count / table.shape[0] for key, count in faults.cells.items()}
-    layout = _layout(schema, rows)
+    layout = layout_of(schema, rows)
     return replace(schema, layout=layout, usual_faults=shares), replace(rows, layout=layout)
 
 
-def _layout(schema: Schema, rows: Rows) -> Layout:
+def _extras(encoder: Encoder, values: Values) -> list[Text | Category]:
+    """Job titles and product names are both categories and text."""
+    match encoder:
+        case Category() if are_phrases(encoder.levels):
+            return [Text.learn(encoder.position, values, is_category=True)]
+        case Text() if are_names(values):
+            return [Category.learn(encoder.position, count_spellings(values))]
+        case Plugged() if encoder.encoder.keeps_words:
+            return [Text.learn(encoder.position, values)]
+    return []
+
+
+def layout_of(schema: Schema, rows: Rows) -> Layout:
     levels = np.array([len(category.levels) for category in schema.of(Category)])
-    word_origins = [np.full(len(text.rarity), text.position) for text in schema.of(Text)]
+    word_origins = [np.full(text.n_terms, text.position) for text in schema.of(Text)]
     word_origins.append(np.empty(0, np.int64) if schema.sparse is None else schema.sparse.positions)
     numbers = rows.values[:, : len(schema.origins) - len(levels)]
     layout = Layout.measure(numbers, levels, schema.origins, np.concatenate(word_origins))
@@ -103,7 +128,8 @@ class _Judge:
         if kind in ("category", "text"):
             return self._for_words(values, kind), Typed(kind, values)
         if kind is not None and kind not in KINDS:
-            return Plugged.learn(self.position, registry().encoders[kind], values), Typed("category", values)
+            name, _, option = kind.partition(":")
+            return Plugged.learn(self.position, registry().encoders[name], values, option), Typed("category", values)
         column = {None: typed, "number": as_numbers, "datetime": as_dates}[kind](values, self.clues, self.ledger)
         if column.kind == "category":
             for offered in registry().encoders.values():

@@ -29,10 +29,10 @@ class Plugged:
     width: int
 
     @classmethod
-    def learn(cls, position: int, kind: type[ColumnEncoder], values: Values) -> Plugged:
+    def learn(cls, position: int, kind: type[ColumnEncoder], values: Values, option: str = "") -> Plugged:
         """Learn from a training column."""
         cells = distinct_cells(values)[0]
-        encoder = kind.learn(cells)
+        encoder = kind.learn_with(cells, option) if option else kind.learn(cells)
         if len(shape := np.shape(encoder.encode(cells[:1]))) != 2:
             raise AutoEnsError(f"the {kind.kind} encoder gave shape {shape}, not cells x features")
         return cls(position, encoder, shape[1])

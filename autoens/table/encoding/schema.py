@@ -52,6 +52,7 @@ class Schema:
     header: tuple[Name, ...] = ()  # the training file's columns, the target among them
     usual_faults: dict[tuple[Name, str], float] | None = None  # in training, as shares of the rows, by ledger key
     own_types: tuple[Any, ...] | None = None  # per column, how the caller held it; see `autoens.table.encoding.source`
+    extras: tuple[Text | Category, ...] = ()  # for columns that are read in a second way, such as job titles
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema, tuple(getattr(self, field.name) for field in fields(self))
@@ -99,7 +100,7 @@ class Schema:
     @cached_property
     def _by_type(self) -> dict[type, list[Any]]:
         groups: dict[type, list[Any]] = {kind: [] for kind in (Number, Date, Text, Plugged, Category, Ignored)}
-        for encoder in self.encoders:
+        for encoder in (*self.encoders, *self.extras):
             groups[type(encoder)].append(encoder)
         return groups
 
@@ -190,21 +191,24 @@ class Schema:
         for text in self.of(Text):
             cells = table.column(places[text.position])
             if words:
-                measures, found = text.encode(cells)
-                values[:, at : at + text.width] = measures.T
+                values[:, at : at + text.width], found = text.encode(cells)
                 grams.append(found)
-            empty = values[:, at] == 0 if words else blanks(cells)
-            ledger.column(self.names[text.position]).count("missing", empty.sum())
+            if text not in self.extras:
+                empty = values[:, at] == 0 if words else blanks(cells)
+                ledger.column(self.names[text.position]).count("missing", empty.sum())
             at += text.width
         for plugged in self.of(Plugged):
-            numbers = plugged.encode(
-                table.column(places[plugged.position]), ledger.column(self.names[plugged.position])
-            )
-            values[:, at : at + plugged.width] = numbers.clip(-LARGEST, LARGEST)
+            cells, own = table.column(places[plugged.position]), ledger.column(self.names[plugged.position])
+            if words or not plugged.encoder.keeps_words:
+                values[:, at : at + plugged.width] = plugged.encode(cells, own).clip(-LARGEST, LARGEST)
+            else:
+                own.count("missing", blanks(cells).sum())
             at += plugged.width
         for place, category in enumerate(self.of(Category), at):
             cells = table.column(places[category.position])
-            values[:, place] = category.encode(cells, ledger.column(self.names[category.position]))
+            values[:, place] = category.encode(
+                cells, (Ledger() if category in self.extras else ledger).column(self.names[category.position])
+            )
         if self.sparse is not None and words:
             grams.append(self.sparse.encode(as_sparse(table)))
         return Rows(values, self.layout, side_by_side(grams), own_table(self, table, places) if source else None)

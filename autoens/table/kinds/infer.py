@@ -1,6 +1,7 @@
 """Deciding each column's kind. This happens once, on the training rows, and never looks at the target."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,6 +42,9 @@ from autoens.table.values import (
     matching,
 )
 
+PHRASE_WORDS, SENTENCE_WORDS, WORDS_SAMPLE = 1.5, 4, 200  # a cell's mean count of words, and the cells counted
+LONGEST_NAME = 15  # words
+FEWEST_PHRASES = 40  # up to this many levels, each has a column of its own
 KINDS = ("number", "category", "datetime", "text", "ignored")
 BIRTH_NAME = re.compile(r"(?i)birth|born|(^|[\W_])dob($|[\W_])|geburt|naissance|nacimiento")
 DATE_NAME = re.compile(r"(?i:^(date|datum|fecha)($|[\W_])|^(day|dob)$|(?<!to)[\W_]date$)|[a-z]Date$")
@@ -172,6 +176,21 @@ def numbered_dates(numbers: Array, ledger: ColumnLedger) -> bool:
     return False
 
 
+def _mean_words(cells: Sequence[str]) -> float:
+    return sum(word.isalpha() for cell in cells for word in tokens(fold(cell))) / max(len(cells), 1)
+
+
+def are_phrases(levels: Sequence[str]) -> bool:
+    """Whether a category has many levels of several words, as job titles and product names have."""
+    return len(levels) > FEWEST_PHRASES and _mean_words(levels[:WORDS_SAMPLE]) >= PHRASE_WORDS
+
+
+def are_names(strings: Strings) -> bool:
+    """Whether cells of free text are short and mostly recur, as the names of departments do."""
+    found = pc.unique(strings)
+    return len(found) <= len(strings) / 2 and _mean_words(glimpse(found, WORDS_SAMPLE)) <= LONGEST_NAME
+
+
 def kind_of_words(name: object, strings: Strings) -> str:
     """Whether text that is neither numbers nor dates is a category, free text, or ignored as a row id."""
     found = pc.unique(strings)
@@ -179,11 +198,10 @@ def kind_of_words(name: object, strings: Strings) -> str:
         return "category"
     found = found.filter(~blanks(found))
     variety = len(found) / max(len(strings) - int(blanks(strings).sum()), 1)
-    cells = glimpse(found, 200)
-    words = sum(word.isalpha() for cell in cells for word in tokens(fold(cell))) / max(len(cells), 1)
+    words = _mean_words(glimpse(found, WORDS_SAMPLE))
     all_distinct = variety >= NEARLY_ALL and len(found) >= len(strings) / 2
-    if all_distinct and (words < 1.5 or ID_NAME.search(str(name))):
+    if all_distinct and (words < PHRASE_WORDS or ID_NAME.search(str(name))):
         return "ignored"
-    if (words >= 1.5 and variety > 0.5) or (words >= 4 and len(found) > 100):
+    if (words >= PHRASE_WORDS and variety > 0.5) or (words >= SENTENCE_WORDS and len(found) > 100):
         return "text"
     return "category"

@@ -21,7 +21,16 @@ LIGHTGBM = {
     "max_bin": 255,
     "rounds": 3000,
 }
-ENGINEERED = LIGHTGBM | {"pairs": 16, "crosses": 30, "integers_as_categories": True, "linear": False, "ordered": True}
+# `evidence` is that of the linear learner. `words_share` is the most of the effort that a model of n-grams may take.
+ENGINEERED = LIGHTGBM | {
+    "pairs": 16,
+    "crosses": 30,
+    "integers_as_categories": True,
+    "linear": False,
+    "ordered": True,
+    "evidence": 0.0,
+    "words_share": 0.6,
+}
 XGBOOST = {
     "learning_rate": 0.04,
     "max_depth": 5,

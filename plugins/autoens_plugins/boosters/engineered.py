@@ -30,6 +30,7 @@ MOST_CROSSED, CROSS_DIVISOR = 9, 5  # columns to cross; without two identifiers,
 MOST_MEANS = 8  # per key, for the commonest classes
 MOST_KEYS = 100  # of single columns
 CELLS_PER_SECOND, FEWEST_SAMPLED = 4_000_000, 50_000  # cells per second of effort, to leave time to boost; and rows
+SECONDS_PER_WORD = 5e-7  # of one typical core, for all the linear models, for each n-gram of each row
 BOOSTING_SHARE = 0.75  # of the effort; the rest is for the features
 
 
@@ -55,10 +56,17 @@ def engineer(job: Job) -> tuple[Features, Array]:
     features = replace(features, facts=statistics)
     derived = features.derive(train.rows)
     derived[:, derived.shape[1] - out_of_fold.shape[1] :] = out_of_fold
-    if job.params["linear"] or train.rows.words is not None:
-        linear, out_of_fold = _linear(train, _folds(train, rng) % LINEAR_FOLDS)
+    if _wants_linear(job):
+        linear, out_of_fold = _linear(train, _folds(train, rng) % LINEAR_FOLDS, job.params["evidence"])
         features, derived = replace(features, linear=linear), np.hstack([derived, out_of_fold], dtype=np.float32)
     return features, derived
+
+
+def _wants_linear(job: Job) -> bool:
+    """Trees see n-grams only through the linear model, so it is fitted to them wherever there is time."""
+    if (words := job.train.rows.words) is None:
+        return job.params["linear"]
+    return job.effort is None or SECONDS_PER_WORD * words.nnz <= job.params["words_share"] * job.effort
 
 
 def _folds(train: Task, rng: np.random.Generator) -> Array:
@@ -155,11 +163,11 @@ def _target_statistics(
     return statistics, out_of_fold.reshape(len(train), -1)
 
 
-def _linear(train: Task, fold: Array) -> tuple[Linear, Array]:
+def _linear(train: Task, fold: Array, evidence: float) -> tuple[Linear, Array]:
     targets = train.targets[:, -train.n_scores :]
     alpha = TEXT_ALPHA if train.rows.words is not None else ALPHA
     out_of_fold = np.zeros(targets.shape)
     for label in np.unique(fold) if len(np.unique(fold)) > 1 else ():
-        model = ridge(train.take(fold != label), targets[fold != label], alpha)
+        model = ridge(train.take(fold != label), targets[fold != label], alpha, evidence=evidence)
         out_of_fold[fold == label] = model.predict(train.rows.take(np.flatnonzero(fold == label)))
-    return ridge(train, targets, alpha), out_of_fold
+    return ridge(train, targets, alpha, evidence=evidence), out_of_fold

@@ -10,7 +10,15 @@ from autoens.plugin import Deferred, Learner, hookimpl
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
 
-DEFAULTS = {"learning_rate": 0.05, "depth": 6, "l2_leaf_reg": 3.0, "rsm": 0.6, "rounds": 3000, "crosses": 30}
+DEFAULTS = {
+    "learning_rate": 0.05,
+    "depth": 6,
+    "l2_leaf_reg": 3.0,
+    "rsm": 0.6,
+    "rounds": 3000,
+    "crosses": 30,
+    "words_share": 0.6,
+}
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:

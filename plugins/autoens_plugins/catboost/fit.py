@@ -26,7 +26,8 @@ PATIENCE = 2  # as rounds x learning rate
 def fit(job: Job) -> Model:
     """Fit CatBoost, and keep its trees up to the best round."""
     train, params = job.train, job.params
-    features, values = engineer(replace(job, params=ENGINEERED | {"pairs": 0, "crosses": params["crosses"]}))
+    own = {name: params[name] for name in ("crosses", "words_share")}
+    features, values = engineer(replace(job, params=ENGINEERED | {"pairs": 0} | own))
     if (train.y == train.y[0]).all() or (values == values[0]).all():
         return Constant(train.base_rate)
     outputs, loss = train.n_scores, NATIVE.get(train.objective.name) or NATIVE[train.objective.kind]

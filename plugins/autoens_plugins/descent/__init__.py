@@ -1,4 +1,4 @@
-"""What the learners that are trained by gradient descent share. It is not a plugin itself."""
+"""What the learners that are written in NumPy share. It is not a plugin itself."""
 
 from collections.abc import Callable
 from typing import Any

@@ -9,8 +9,17 @@ from autoens.plugin import Deferred, Learner, hookimpl
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
 
-# `reach` is the bandwidth, in typical distances between rows. `power` is that of the average gradient outer product.
-DEFAULTS = {"shape": "laplace", "reach": 3.0, "ridge": 0.05, "power": 0.4, "diagonal": True, "iterations": 4}
+# `reach` is the bandwidth, in typical distances between rows. `power` is that of the average gradient outer product,
+# and `whitening` that of the inverse covariance within classes, which is applied first.
+DEFAULTS = {
+    "shape": "laplace",
+    "reach": 3.0,
+    "ridge": 0.05,
+    "power": 0.4,
+    "diagonal": True,
+    "iterations": 4,
+    "whitening": 0.0,
+}
 # `turned` learns a full linear map of the columns, and `curves` a transform of each. `prior` penalises the metric.
 SUMMED = {
     "shape": "laplace",
@@ -32,6 +41,7 @@ def space(trial: BaseTrial) -> dict[str, Any]:
         "ridge": trial.suggest_float("ridge", 0.003, 1, log=True),
         "power": trial.suggest_float("power", 0.15, 0.8),
         "diagonal": trial.suggest_categorical("diagonal", [False, True]),
+        "whitening": trial.suggest_categorical("whitening", [0.0, 0.25, 0.4]),
     }
 
 
@@ -39,7 +49,7 @@ def summed_space(trial: BaseTrial) -> dict[str, Any]:
     """Suggest the parameters of a sum of kernels."""
     return {
         "shape": trial.suggest_categorical("shape", ["laplace", "matern"]),
-        "kernels": trial.suggest_int("kernels", 1, 4),
+        "kernels": trial.suggest_int("kernels", 1, 6),
         "turned": trial.suggest_categorical("turned", [False, True]),
         "curves": trial.suggest_categorical("curves", [False, True]),
         "prior": trial.suggest_float("prior", 0.5, 100, log=True),

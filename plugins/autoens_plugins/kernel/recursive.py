@@ -8,6 +8,7 @@ import numpy as np
 
 from autoens.plugin import Array, Job, Kernel, Task, gram
 from autoens_plugins.descent import F
+from autoens_plugins.descent.whitening import whitening
 from autoens_plugins.kernel import USUAL_EFFORT
 from autoens_plugins.kernel.axes import MOST_DIMENSIONS, leading_axes
 from autoens_plugins.kernel.cells import (
@@ -34,18 +35,24 @@ MANHATTAN_SMOOTHING, LEAST_DISTANCE = 0.02, 2e-3  # these kernels have no gradie
 KEPT_VARIANCE = 0.9995  # the share of the metric that the kept axes must hold
 
 
+def projected(points: Array, projection: Array) -> Array:
+    """Apply a matrix, or a factor for each column."""
+    return points * projection if projection.ndim == 1 else points @ projection
+
+
 @dataclass
 class Machine:
     """Kernel ridge regression under a given metric, with a ridge that adapts to the noise."""
 
     job: Job
     rng: np.random.Generator
+    mixing: Array | None  # whitens the columns, before any projection
     unexplained: float = FIRST_UNEXPLAINED
 
-    def fit(self, task: Task, projection: Array, depth: int = 0) -> Kernel:
-        """A model of the centred targets. Its bandwidth follows the typical distance between rows."""
+    def fit(self, task: Task, projection: Array, depth: int = 0) -> tuple[Kernel, Array]:
+        """A model of the centred targets, and the projection scaled to the typical distance between rows."""
         job, params, shape = self.job, self.job.params, self.job.params["shape"]
-        points = task.rows.dense * projection if projection.ndim == 1 else task.rows.dense @ projection
+        points = projected(task.rows.dense if self.mixing is None else task.rows.dense @ self.mixing, projection)
         first, second = (self.rng.choice(len(points), DISTANCE_PAIRS) for _ in range(2))
         typical = np.linalg.norm(points[first] - points[second], 1 if shape == "manhattan" else 2, axis=1).mean()
         bandwidth = typical * params["reach"] / (MATERN_NARROWING if shape == "matern" else 1)
@@ -53,7 +60,10 @@ class Machine:
         points, projection = (points * factor).astype(F), projection * factor
         ridge = max(params["ridge"] * self.unexplained / (UNEXPLAINED_LIMIT - self.unexplained), LEAST_RIDGE)
         ridges, partition = ridge / task.relative_weight, halved(points, depth, self.rng)
-        return fit_cells(projection, points, centred(task, job.train), ridges, shape, partition, job.clock.expired)
+        whole = projection if self.mixing is None else projected(self.mixing, projection)
+        return fit_cells(
+            whole, points, centred(task, job.train), ridges, shape, partition, job.clock.expired
+        ), projection
 
     def relative_error(self, scores: Array, task: Task) -> float:
         """The squared error of the scores, as a share of that of predicting the training mean."""
@@ -91,7 +101,7 @@ def gradients(points: Array, coefficients: Array, shape: Any, rng: np.random.Gen
 
 def next_projection(projection: Array, slopes: Array, power: float, diagonal: bool) -> Array:
     """A power of the average gradient outer product (Radhakrishnan et al. 2024), as a map from the inputs."""
-    slopes = slopes * projection if projection.ndim == 1 else slopes @ projection.T
+    slopes = projected(slopes, projection.T)
     slopes = slopes / (np.abs(slopes).max() + F(1e-30))
     if diagonal:
         return np.square(slopes).sum(axis=0) ** F(power)
@@ -117,17 +127,19 @@ def sizes(job: Job) -> tuple[int, int, int]:
 
 def fit(job: Job) -> Kernel:
     """Learn the metric, on a sample if the table is large, and fit as many rows as the effort allows."""
-    machine, train, params = Machine(job, np.random.default_rng(job.seed)), job.train, job.params
+    train, params = job.train, job.params
+    machine = Machine(job, np.random.default_rng(job.seed), whitening(train, train.rows.dense, params["whitening"]))
     sample_size, final_size, depth = sizes(job)
     order = machine.rng.permutation(len(train))
     sample, whole = train.take(order[:sample_size]), sample_size == len(train)
     held_out = job.valid if whole else train.take(order[sample_size:][:SCORED_ROWS])
     diagonal = params["diagonal"] or params["shape"] == "manhattan"
     projection, best, least = np.ones(train.rows.layout.dense_width, F), None, np.inf
+    best_projection = projection
     machine.unexplained = job.chosen.get("unexplained", machine.unexplained)
     iterations: int = round(job.chosen["iterations"]) if held_out is None and job.chosen else params["iterations"]
     for iteration in range(1, iterations + 1):
-        model = machine.fit(sample, projection)
+        model, projection = machine.fit(sample, projection)
         scores = None if held_out is None else model.predict(held_out.rows)
         best = (machine.finish(model, iteration, scores) or best) if whole else best
         if held_out is not None and scores is not None:
@@ -136,15 +148,16 @@ def fit(job: Job) -> Kernel:
                 break
             if loss < least:
                 least, best, machine.unexplained = loss, best if whole else model, min(loss, MOST_UNEXPLAINED)
+                best_projection = projection
         if iteration == iterations or job.clock.expired():
             break
         slopes = gradients(model.centers[0], model.coefficients[0], params["shape"], machine.rng)
-        projection = next_projection(model.projection, slopes, params["power"], diagonal)
+        projection = next_projection(projection, slopes, params["power"], diagonal)
     assert best
     if whole:
         return best
     with suppress(TimeoutError):  # if time runs out, keep the model of the sample
-        best = machine.fit(train.take(order[:final_size]), best.projection, depth)
+        best = machine.fit(train.take(order[:final_size]), best_projection, depth)[0]
     finished = machine.finish(best, iteration)
     assert finished
     return finished

@@ -9,12 +9,15 @@ from autoens.plugin import Deferred, Learner, hookimpl
 if TYPE_CHECKING:
     from optuna.trial import BaseTrial
 
+DEFAULTS = {"alpha": 3.0, "bounded": False, "evidence": 0.0}  # see `Design` for the last
+
 
 def space(trial: BaseTrial) -> dict[str, Any]:
-    """Suggest the strength of the penalty, and whether numbers level off far from their centre."""
+    """Suggest the penalty, whether numbers level off far from their centre, and how n-grams are scaled."""
     return {
         "alpha": trial.suggest_float("alpha", 0.01, 300, log=True),
         "bounded": trial.suggest_categorical("bounded", [False, True]),
+        "evidence": trial.suggest_float("evidence", 0, 1),
     }
 
 
@@ -28,4 +31,4 @@ def autoens_learners() -> list[Learner]:
     """Register the linear learner."""
     fit = Deferred(f"{__name__}.fit:fit")
     description = "Ridge or logistic regression"
-    return [Learner("linear", fit, space, {"alpha": 3.0, "bounded": False}, description=description, on_share=on_share)]
+    return [Learner("linear", fit, space, DEFAULTS, description=description, on_share=on_share)]

@@ -19,21 +19,25 @@ DEFAULTS = {
     "dropout": 0.05,
     "epochs": 60,
     "robust": False,
+    "softness": 0.0,
+    "whitening": 0.0,
 }
 
 
 def space(trial: BaseTrial) -> dict[str, Any]:
     """Suggest the network's size, regularisation and training schedule."""
     return {
-        "width": trial.suggest_categorical("width", [64, 96, 128, 192]),
+        "width": trial.suggest_categorical("width", [64, 96, 128, 192, 256, 384]),
         "depth": trial.suggest_int("depth", 1, 4),
         "embedding": trial.suggest_categorical("embedding", [0, 2, 4, 8]),
         "roughness": trial.suggest_float("roughness", 0.05, 4, log=True),
         "learning_rate": trial.suggest_float("learning_rate", 0.003, 0.04, log=True),
-        "weight_decay": trial.suggest_float("weight_decay", 0.05, 10, log=True),
+        "weight_decay": trial.suggest_float("weight_decay", 0.03, 5, log=True),
         "dropout": trial.suggest_float("dropout", 0, 0.4),
-        "epochs": trial.suggest_int("epochs", 15, 200, log=True),
+        "epochs": trial.suggest_int("epochs", 15, 600, log=True),
         "robust": trial.suggest_categorical("robust", [False, True]),
+        "softness": trial.suggest_categorical("softness", [0.0, 0.5, 1.0]),
+        "whitening": trial.suggest_categorical("whitening", [0.0, 0.25, 0.5]),
     }
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from autoens.plugin import Array, Job, Network
 from autoens_plugins.descent import F, softened
 from autoens_plugins.descent.optimisers import WIDEST_ROTATED
+from autoens_plugins.descent.whitening import whitening
 from autoens_plugins.network.layers import Layers
 
 CHECKS, PATIENCE = 10, 3  # validation checks per fit, and how many in a row may fail to improve
@@ -62,6 +63,8 @@ def fit(job: Job) -> Network:
     targets = scaling.standardised(train.targets).astype(F)
     weight = (train.relative_weight / batch).astype(F)[:, None]
     plain, places = train.rows.scaled, layers.embedding.places(train.rows)
+    if (mixing := whitening(train, plain, params["whitening"])) is not None:
+        plain = plain @ mixing
 
     best, stale = None, 0
     # A network that sees each row only a few times needs little regularisation.
@@ -77,7 +80,9 @@ def fit(job: Job) -> Network:
         layers.backward(activations, batch_places, delta * weight[index], step, rate)
         over = step >= last or (step % STEPS_PER_CLOCK_CHECK == 0 and job.clock.expired())
         if over or (job.stopper and step in checks):
-            model = Network(*layers.averaged(), objective.link, scaling.unit, scaling.origin.item())
+            model = Network(
+                *layers.averaged(mixing), objective.link, scaling.unit, scaling.origin.item(), params["softness"]
+            )
             if job.stopper is None or job.stopper.improved(step, model.predict(job.stopper.valid.rows)) or not best:
                 best, stale, job.chosen["share"] = model, 0, step / steps
                 job.used["epochs"] = math.ceil(step * batch / len(train))

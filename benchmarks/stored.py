@@ -32,7 +32,7 @@ from autoens.plans.choose import SMALL_TABLE_ROWS
 from autoens.plans.plan import Plan
 from autoens.registry import registry
 from autoens.scoring.choose import resolve_metric
-from autoens.search.search import is_skewed
+from autoens.search.choice import is_skewed
 from autoens.table.prepare import prepare
 
 POOL = json.loads(Path(__file__).with_name("portfolio_pool.json").read_text())

@@ -53,7 +53,7 @@ def add_table_options(command: argparse.ArgumentParser) -> None:
         type=column_kinds,
         action="extend",
         metavar="COL=KIND",
-        help="number, category, datetime, text, ignored",
+        help="number, category, datetime, text, sentence, ignored",
     )
     add("--json", action="store_true", help="print the result as JSON")
 
@@ -89,7 +89,10 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument("--learners", type=names, action="extend", metavar="A,B", help="see 'autoens plugins'")
     fit.add_argument("--valid", type=Path, metavar="FILE", help="validate on these rows, in place of folds")
     fit.add_argument("--out", type=Path, metavar="FILE", help="default: <data's name>.autoens")
-    fit.add_argument("--resume", action="store_true", help="go on from the finished fits of a killed run")
+    fit.add_argument(
+        "--resume", action="store_true", help="go on with a killed run, or with the search of a saved model"
+    )
+    fit.add_argument("--trust", action="store_true", help="with --resume, open a model that holds foreign code")
 
     compare = command("compare", "compare:compare", "score whole recipes in the same outer folds")
     add_table_options(compare)

@@ -24,7 +24,7 @@ from autoens.predictor import load
 from autoens.recipe import load_recipe
 from autoens.registry import registry
 from autoens.store.archive import ARCHIVE
-from autoens.store.journal import EARLIER_MODEL, identity_in, is_own
+from autoens.store.journal import EARLIER_MODEL, identity_in
 from autoens.table.prepare import Prepared
 
 DEFAULT_BUDGET = 60.0
@@ -65,7 +65,7 @@ def fit(arguments: Namespace) -> None:
     settings = settings_from(arguments, arguments.recipe).with_learners(arguments.learners)
     journal = out.with_name(f"{out.name}.partial") if out.is_file() or not out.exists() else None
     settings = replace(settings, journal=journal, listeners=(Progress(),))
-    settings = _resumed(settings, out) if arguments.resume else settings
+    settings = _resumed(settings, out, arguments.trust) if arguments.resume else settings
     check_writable(out, ARCHIVE, [arguments.data, *filter(None, [arguments.valid])], ROOM_FOR_A_MODEL)
     understood, said = dict[str, Any](), set[str]()
 
@@ -98,12 +98,12 @@ def fit(arguments: Namespace) -> None:
         raise KeyboardInterrupt
 
 
-def _resumed(settings: Settings, out: Path) -> Settings:
+def _resumed(settings: Settings, out: Path, trust: bool) -> Settings:
     """Take up the unfinished run, if there is one. Otherwise, or if that run did so, go on from the saved model."""
     unfinished = settings.journal and identity_in(settings.journal)
     if not out.is_file() or (unfinished and EARLIER_MODEL not in unfinished):
         return replace(settings, resume=True)
-    return replace(settings, resume=bool(unfinished), earlier=load(out, trust=is_own(out)))
+    return replace(settings, resume=bool(unfinished), earlier=load(out, trust=trust))
 
 
 def _source(arguments: Namespace, settings: Settings) -> Source:

@@ -60,6 +60,10 @@ class LearnerStudy:
     _leader: tuple[float, Params] = (math.inf, {})  # by its help to the ensemble
 
     @property
+    def next_name(self) -> str:
+        return f"{self.learner.name}-{self.proposed + 1}"
+
+    @property
     def usable(self) -> bool:
         return self.failures < MOST_FAILURES + self.finished
 
@@ -86,7 +90,7 @@ class LearnerStudy:
             params = params | {name: trial.suggest_categorical(name, [False, True]) for name in self.switches}
         return trial, params
 
-    def ask(self, name: str, judge: Callable[[str, Array | None], float]) -> Params:
+    def ask(self, judge: Callable[[str, Array | None], float]) -> Params:
         """Suggest parameters near the best so far, which is the trial that helps the ensemble most by `judge`.
 
         Earlier results reach Optuna only now, so a run that never tunes never imports it.
@@ -102,7 +106,7 @@ class LearnerStudy:
         names = [key for key in self._leader[1] if key not in self.fixed]
         order = np.random.default_rng([self.seed, self.proposed]).permutation(len(names))
         kept = [names[at] for at in order[max(FEWEST_VARIED, round(VARIED_SHARE * len(names))) :]]
-        self._asked[name], params = self._suggest({key: self._leader[1][key] for key in kept})
+        self._asked[self.next_name], params = self._suggest({key: self._leader[1][key] for key in kept})
         return params | self.fixed
 
     def tell(self, trial: Trial, loss: float | None, predictions: Array) -> None:

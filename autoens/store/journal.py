@@ -25,7 +25,7 @@ def _is_part_of_a_journal(path: Path) -> bool:
     return bool(OWN_FILE.fullmatch(path.name)) and (path.name != "identity" or ARCHIVE.recognises(path))
 
 
-def is_own(path: Path) -> bool:
+def _is_own(path: Path) -> bool:
     """Foreign estimators are unpickled only from files that this user wrote."""
     return not hasattr(os, "getuid") or path.stat().st_uid == os.getuid()
 
@@ -62,7 +62,7 @@ class Journal:
     def _whole_fits(self) -> Iterator[tuple[Candidate, int, Fit]]:
         for path in self.folder.glob("*.fit"):
             try:
-                yield read_archive(path, trust=is_own(path))
+                yield read_archive(path, trust=_is_own(path))
             except AutoEnsError as error:
                 warnings.warn(f"one fit is done again: {error}", AutoEnsWarning, 1)
                 path.unlink()

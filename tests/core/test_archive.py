@@ -18,8 +18,8 @@ from autoens.store.kinds import load_built_in_kinds
 from autoens.store.migrations import upgraded
 
 KEPT = Path(__file__).parent / "archives"
-# Two are only in a journal. The others come with plugins, and test_extensions.py keeps a file of them.
-NOT_IN_THESE = {"candidate", "fit", "linked-sum", "plugin_column"}
+# These come with plugins, and test_extensions.py keeps a file of them.
+NOT_IN_THESE = {"linked-sum", "plugin_column"}
 
 
 def rewrite(change, source="model.autoens", target="changed.autoens"):

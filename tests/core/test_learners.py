@@ -6,6 +6,7 @@ import pytest
 from samples import quick
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import HuberRegressor, LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 import autoens
 from autoens.registry import registry
@@ -136,3 +137,34 @@ def test_a_booster_screens_a_table_too_wide_for_its_effort():
     X = np.random.default_rng(0).normal(size=(300, 3000))
     model = quick(text='learners = [{ name = "lightgbm", effort = 0.1 }]').fit(X[:200], np.abs(X[:200, 2345]) > 0.7)
     assert model.score(X[200:], np.abs(X[200:, 2345]) > 0.7) > 0.9
+
+
+def test_an_additive_model_finds_the_curves_and_drops_the_noise():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, size=(2400, 20))
+    truth = np.sin(4 * X[:, 0]) + X[:, 1] ** 2
+    y = truth[:400] + rng.normal(size=400) / 2
+    entries = ('{ name = "additive", params = { pooling = 0.2 } }', '"lightgbm"')
+    models = (quick(autoens.AutoEnsRegressor, f"learners = [{entry}]").fit(X[:400], y) for entry in entries)
+    additive, boosted = (np.mean((model.predict(X[400:]) - truth[400:]) ** 2) for model in models)
+    assert additive < 0.6 * boosted
+
+
+def test_discriminant_analysis_nears_the_bayes_error_where_only_the_spread_differs():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=3000)
+    X = rng.normal(size=(3000, 10)) * (1 + y[:, None])
+    found = quick(text='learners = ["discriminant"]').fit(X[:1000], y[:1000]).predict_proba(X[1000:])[:, 1]
+    assert roc_auc_score(y[1000:], found) > roc_auc_score(y[1000:], np.square(X[1000:]).sum(axis=1)) - 0.01
+
+
+@pytest.mark.parametrize("learner", ["kernel", "network"])
+def test_whitening_shows_a_signal_in_the_small_differences_of_correlated_columns(learner):
+    rng = np.random.default_rng(0)
+    own = rng.normal(size=(1000, 12))
+    X, y = 25 * rng.normal(size=(1000, 1)) + own, np.square(own[:, 0] - own[:, 1]) + own[:, 2] - own[:, 3]
+    text = 'learners = [{ name = "%s", params = { whitening = %s } }]\n[plan]\nholdout = 0.3'
+    plain, whitened = (
+        quick(autoens.AutoEnsRegressor, text % (learner, power)).fit(X, y).cv_score_ for power in (0, 0.5)
+    )
+    assert whitened < 0.8 * plain

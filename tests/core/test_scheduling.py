@@ -1,7 +1,7 @@
 """How time is shared out, on a simulated clock and simulated cores, so that an hour takes a moment."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -32,15 +32,31 @@ class Call:
     ends: float = math.inf
 
 
+class Blending(Future):
+    def __init__(self, machine):
+        super().__init__()
+        self.machine = machine
+
+    def result(self):
+        self.machine.waits += not self.done()
+        return next(result for _, future, result in self.machine.asides if future is self)
+
+
 class Machine(Clock):
     """Workers and their clock. A fit takes `cost(request)` seconds, unless it obeys a deadline that comes sooner."""
 
     def __init__(self, slots, cost=lambda request: request.candidate.effort, deaf=()):
         self.slots, self.cost, self.deaf = slots, cost, deaf
         self.time, self.busy, self.calls, self.done = 0.0, 0.0, [], []
+        self.asides, self.waits = [], 0
 
     def now(self):
         return self.time
+
+    def aside(self, work):
+        """A blend takes half a second, beside the workers."""
+        self.asides.append((self.time + 0.5, future := Blending(self), work()))
+        return future
 
     def share(self, shared):
         self.plan = shared.plan
@@ -62,6 +78,9 @@ class Machine(Clock):
                     call.ends = min(call.ends, call.request.deadline(self.time).moment)
         step = min(seconds, min(call.ends for call in running) - self.time)
         self.time, self.busy = self.time + step, self.busy + step * len(running)
+        for end, future, result in self.asides:
+            if end <= self.time and not future.done():
+                future.set_result(result)
         ended = [call for call in running if call.ends <= self.time + 1e-9]
         for call in ended:
             self.abort(call.future)
@@ -97,7 +116,7 @@ def statuses(trials):
 def test_a_search_keeps_its_cores_busy_wastes_little_and_ends_in_time(cores, seconds):
     trials, budget = simulate(machine := Machine(cores), seconds)
     assert machine.time <= 1.01 * seconds < budget.deadline
-    assert machine.busy > 0.85 * cores * seconds
+    assert machine.busy > 0.9 * cores * seconds
     in_finished = sum(outcome.seconds for outcome in trials.outcomes.values() if outcome.status == "finished")
     assert in_finished > 0.9 * machine.busy
 
@@ -106,6 +125,35 @@ def test_more_cores_buy_both_more_trials_and_longer_ones():
     runs = [simulate(Machine(cores), 60)[0].outcomes.values() for cores in (2, 16, 64)]
     counts, longest = [len(run) for run in runs], [max(outcome.seconds for outcome in run) for run in runs]
     assert counts[0] < counts[1] < counts[2] and longest[0] < longest[1] < longest[2]
+
+
+@pytest.mark.parametrize("cores", [16, 64])
+def test_on_many_cores_results_come_early_and_steer_most_of_the_work(cores):
+    def space(trial):
+        return {"poor": trial.suggest_float("x", 0, 1) > 0.5}
+
+    trials, _ = simulate(machine := Machine(cores), 60, space=space)
+    first = min(outcome.elapsed for outcome in trials.outcomes.values())
+    assert first < 8 and machine.waits == 1
+    informed = [call for call in machine.done if call.request.candidate.repeat > 2 * cores / 5]
+    assert min(call.began for call in informed) >= first
+    assert sum(call.ends - call.began for call in informed) > 0.7 * machine.busy
+
+
+def test_with_no_limit_64_cores_are_used():
+    machine = Machine(64, lambda request: 1)
+    simulate(machine, None, [f"learner{number}" for number in range(18)], search={"trials": 200})
+    assert sum(call.began == 0 for call in machine.done) == 64
+    assert machine.busy > 0.55 * 64 * machine.time  # a tuned trial starts with only its warm-up folds
+
+
+def test_a_heavy_member_is_tried_again_with_more_effort():
+    machine = Machine(2)
+    simulate(machine, 300, ["a", "b"], lambda trial: {"x": trial.suggest_float("x", 0, 1)})
+    efforts = defaultdict(list)
+    for candidate in (call.request.candidate for call in machine.done):
+        efforts[candidate.learner, str(candidate.params)].append(candidate.effort)
+    assert any(max(own) > 1.5 * own[0] for own in efforts.values())
 
 
 def test_a_slow_machine_is_measured_and_its_fits_are_no_longer_cut_short():

@@ -110,7 +110,9 @@ def _keys(job: Job, interactions: list[tuple[int, int]], rng: np.random.Generato
     singles, identifiers = list(levels), [column for column in levels if levels[column] > MANY_LEVELS]
     if job.params["integers_as_categories"]:
         sample = rows.numbers[:REPEAT_ROWS]
-        for column in sorted({column for pair in interactions for column in pair if column not in levels}):
+        # The length of a category's text is no key, since the category itself says more.
+        origins, interacting = rows.layout.origins, {column for pair in interactions for column in pair}
+        for column in sorted(column for column in interacting if origins[column] not in origins[sample.shape[1] :]):
             values = sample[:, column][~np.isnan(sample[:, column])]
             # Numbers that recur a lot often name something, such as a place or a day.
             repeats = INTEGER_REPEATS if (values == values.round()).all() else FLOAT_REPEATS

@@ -80,6 +80,14 @@ def cases():
     )
     trended = 'learners = [{ name = "linear", params = { trend = true } }]\nplan = { folds = 2 }'
     yield "trend", autoens.AutoEnsRegressor, Recipe.model_validate(tomllib.loads(trended)), X, y
+    searched = """
+    learners = ["additive", "discriminant", { name = "network", params = { width = 8, epochs = 10, softness = 1.0 } }]
+    search = { trials = 3, portfolio = false }
+    plan = { folds = 2 }
+    combiner = { method = "mean" }
+    """
+    titled = X.assign(shop=np.resize([f"{a} {b} shop" for a in "abcdefg" for b in "hijklm"], len(X)))
+    yield "search", autoens.AutoEnsClassifier, Recipe.model_validate(tomllib.loads(searched)), titled, two
     yield "blending", autoens.AutoEnsRegressor, linear("blending"), X, y
     yield "subsemble", autoens.AutoEnsRegressor, linear("subsemble"), X, y
     yield "supervised", autoens.AutoEnsRegressor, linear("supervised-subsemble"), *table(1500, seed=0)

@@ -135,6 +135,9 @@ class Learner:
         The distributions whose versions a run records.
     fixed_codes : bool, default=False
         Whether every fold must code the categories alike, so that its models' parameters line up.
+    grow : callable, optional
+        For a member that a search repeats with more effort: from its parameters, and the medians of its folds'
+        `job.chosen`, to the parameters to change.
 
     Examples
     --------
@@ -158,3 +161,4 @@ class Learner:
     portfolio: Sequence[Params] = ()
     libraries: tuple[str, ...] = ()
     fixed_codes: bool = False
+    grow: Callable[[Params, dict[str, float]], Params] | None = None

@@ -22,7 +22,8 @@ from autoens.search.study import LearnerStudy
 OPENING_CORE_SECONDS = 40  # in which the portfolio has every turn
 ENTRY, AGAIN, SUGGESTION = TURNS = range(3)
 DEAR_FROM = 0.2  # the share of its effort that a member must have used, for more effort to be worth offering
-EXPLORATION = 0.03  # the weight credited to a learner that has earned none
+AGAIN_SIZE = 3.0
+EXPLORATION = 0.05  # the weight credited to a learner that has earned none
 UNTRIED_SHARE = 0.2  # and to one that has not been tried
 LONGEST_WAIT = 4  # an untried learner counts as no further down the portfolio than this
 FEWEST_TO_STEER = 3  # finished trials, before their weights decide anything
@@ -58,6 +59,7 @@ class Choice(NamedTuple):
     study: LearnerStudy
     params: Params
     is_tuned: bool = False
+    size: float = 1.0  # as a multiple of a usual fit at this point of the search
 
 
 @dataclass
@@ -71,7 +73,8 @@ class Chooser:
     tried: list[Candidate] = field(default_factory=list)
 
     @property
-    def _can_steer(self) -> bool:
+    def can_steer(self) -> bool:
+        """Whether the blend has enough trials for its weights to mean something."""
         return len(self.blend.weights) >= FEWEST_TO_STEER
 
     def choose(self, seconds: float, spent: float) -> Choice | None:
@@ -82,9 +85,9 @@ class Chooser:
             for name, study in self.studies.items()
             if study.usable and min(study.fit_seconds, default=0) < MOST_OVERRUN * seconds
         }
-        hopeful = {name for name, study in studies.items() if study.finished < TRIES_WITHOUT_WEIGHT or shares[name] > 0}
+        hopeful = {name for name, study in studies.items() if study.judged < TRIES_WITHOUT_WEIGHT or shares[name] > 0}
         self.opening = [entry for entry in self.opening if entry.learner in hopeful]
-        turn = TURNS[len(self.tried) % len(TURNS)] if spent > OPENING_CORE_SECONDS and self._can_steer else ENTRY
+        turn = TURNS[len(self.tried) % len(TURNS)] if spent > OPENING_CORE_SECONDS and self.can_steer else ENTRY
         choice = self._entry() if turn == ENTRY else self._again(studies) if turn == AGAIN else None
         return choice or self._suggestion(studies, seconds) or self._entry()
 
@@ -103,26 +106,30 @@ class Chooser:
 
         def priority(position: int) -> float:
             study = self.studies[self.opening[position].learner]
-            earned = shares[study.learner.name] if study.finished else UNTRIED_SHARE
+            earned = shares[study.learner.name] if study.judged else UNTRIED_SHARE
             wait = position if study.proposed else min(position, LONGEST_WAIT)
             return (earned + UNTRIED_SHARE / 2) / (1 + study.proposed) ** 0.5 / (1 + wait / 2)
 
         if not self.opening:
             return None
-        name, params = self.opening.pop(max(range(len(self.opening)), key=priority) if self._can_steer else 0)
+        name, params = self.opening.pop(max(range(len(self.opening)), key=priority) if self.can_steer else 0)
         return self._with_switches(self.studies[name], params)
 
     def _again(self, studies: Studies) -> Choice | None:
-        """The configuration with the most weight for each trial that it has had."""
-        trials, earned = Counter(map(_configuration, self.tried)), defaultdict[str, float](float)
-        dear = []
+        """The configuration with the most weight for each trial that it has had; larger, if its learner says so."""
+        trials = Counter(_configuration(one.learner, one.params) for one in self.tried)
+        earned, choices = defaultdict[str, float](float), {}
         for trial, weight in self.blend.weights.items():
-            earned[_configuration(candidate := trial.candidate)] += weight
-            used = trial.seconds / len(trial.fits) / (candidate.effort or math.inf)
-            if weight and used > DEAR_FROM and candidate.learner in studies:
-                dear.append(candidate)
-        best = max(dear, key=lambda one: earned[_configuration(one)] / trials[_configuration(one)], default=None)
-        return Choice(studies[best.learner], best.params) if best else None
+            learner, params, effort = trial.candidate.learner, trial.candidate.params, trial.candidate.effort
+            earned[own := _configuration(learner, params)] += weight
+            if weight and learner in studies and trial.seconds > DEAR_FROM * len(trial.fits) * (effort or math.inf):
+                choices[own] = Choice(studies[learner], studies[learner].grown(trial), size=AGAIN_SIZE)
+
+        def priority(own: str) -> float:
+            study, params, *_ = choices[own]
+            return earned[own] / sum(trials[one] for one in {own, _configuration(study.learner.name, params)})
+
+        return choices[max(choices, key=priority)] if choices else None
 
     def _suggestion(self, studies: Studies, seconds: float) -> Choice | None:
         """From the learner with the most weight for the time that it has had."""
@@ -130,7 +137,7 @@ class Chooser:
 
         def priority(study: LearnerStudy) -> float:
             price = study.expected_seconds(seconds) + PRICE_OF_A_TURN * seconds if math.isfinite(seconds) else 1
-            return (shares[study.learner.name] + EXPLORATION) / (study.proposed * price)
+            return (shares[study.learner.name] + EXPLORATION) ** 2 / (study.proposed * price)
 
         tunable = [
             study
@@ -154,5 +161,5 @@ class Chooser:
         return bool(count + 0.5 < (least + earned * (most - least)) * (len(self.tried) + 1))
 
 
-def _configuration(candidate: Candidate) -> str:
-    return f"{candidate.learner} {candidate.params}"
+def _configuration(learner: str, params: Params) -> str:
+    return f"{learner} {sorted(params.items())}"

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
@@ -24,7 +25,17 @@ MOST_KEPT = 40  # trials
 # Picking among ever more random folds gains a little for ever, which is what the standard error allows for.
 LEAST_GAIN, GAIN_BY_CHANCE, LEAST_GAIN_OF_FIRST = 0.002, 0.25, 1e-4
 FEWEST_BEFORE_STOPPING = 12
+SMALL_SHARE, FAR_BEHIND = 0.1, 0.25
 SHARES = (0.3, 0.6, 1.0)  # none is 0, so that trials which gain nothing are still ranked
+
+
+def is_worse(losses: Array, others: Array, margin: float) -> bool:
+    """Whether row losses exceed others by this share and a standard error, on the rows where they are not NaN."""
+    seen = ~np.isnan(losses)
+    excess = losses[seen] - others[seen]
+    return len(excess) > 1 and bool(
+        excess.mean() - excess.std() / math.sqrt(len(excess)) > margin * abs(others[seen].mean())
+    )
 
 
 class Blended(NamedTuple):
@@ -88,18 +99,30 @@ class InterimBlend:
         self.weights = {trial: weight for trial, weight in self.weights.items() if trial in ranked[:MOST_KEPT]}
         return ranked[MOST_KEPT:]
 
+    def _mixed(self, members: list[Trial], predictions: Array, shares: Sequence[float]) -> tuple[Array, list[Array]]:
+        """The row losses of the members' blend: alone, and with each of these shares given to other predictions."""
+        objective, weights = self.sample.objective, [self.weights[member] for member in members]
+        rest = np.average([objective.scores_of(self.sampled(member)) for member in members], 0, weights)
+        step = objective.scores_of(predictions) - rest
+        mixed = [self.sample.losses(linked(rest + share * step, objective.link)) for share in shares]
+        return self.sample.losses(linked(rest, objective.link)), mixed
+
     def loss_with(self, learner: str, predictions: Array | None) -> float:
         """The loss of the other learners' blend once these `sampled` predictions, if any, have a fair share in it."""
-        objective, losses = self.sample.objective, self.sample.losses
-        others = {one: weight for one, weight in self.weights.items() if weight and one.candidate.learner != learner}
+        others = [trial for trial, weight in self.weights.items() if weight and trial.candidate.learner != learner]
         if not others:
-            return math.nan if predictions is None else float(np.nanmean(losses(predictions)))
-        rest = np.average([objective.scores_of(self.sampled(one)) for one in others], 0, [*others.values()])
-        without = losses(linked(rest, objective.link))
+            return math.nan if predictions is None else float(np.nanmean(self.sample.losses(predictions)))
         if predictions is None:
-            return float(without.mean())
-        mixed = (linked(rest + share * (objective.scores_of(predictions) - rest), objective.link) for share in SHARES)
-        return float(without.mean() + min(np.nanmean(losses(one) - without) for one in mixed))
+            return float(self._mixed(others, self.sampled(others[0]), ())[0].mean())
+        alone, mixed = self._mixed(others, predictions, SHARES)
+        return float(alone.mean() + min(np.nanmean(losses - alone) for losses in mixed))
+
+    def is_useless(self, trial: Trial) -> bool:
+        """Whether a trial's first folds are far behind the best member, and harm the blend even at a small share."""
+        members = [member for member, weight in self.weights.items() if weight]
+        alone, (with_some,) = self._mixed(members, self.sampled(trial), (SMALL_SHARE,))
+        best = min(map(self.row_losses, members), key=np.mean)
+        return is_worse(self.row_losses(trial), best, FAR_BEHIND) and is_worse(with_some, alone, 0)
 
     def shares(self, key: str | None = None) -> Counter[object]:
         """The weight earned by each learner, or by each value of a parameter."""

@@ -22,16 +22,17 @@ from autoens.plans.choose import seconds_per_row
 from autoens.plans.plan import Plan
 from autoens.recipe import SearchSpec
 from autoens.search.choice import Choice, Chooser, switches_for
-from autoens.search.interim import InterimBlend
+from autoens.search.interim import InterimBlend, is_worse
 from autoens.search.portfolio import Entry, opening
 from autoens.search.study import LearnerStudy
 
 # With no deadline a proposal ignores some before it, so that it cannot depend on who finished first. That many trials
 # can run at once: as many as the portfolio has entries, within these bounds.
 LEAST_LAG, LONGEST_LAG = 3, 16
-MOST_SLOTS_KEPT_WAITING = 4  # for the interim blend; with so few, it would take a worker's core anyway
+FEW_SLOTS = 4  # with no more than these, it costs little to wait for the interim blend or for warm-up folds
 WARMUP_FOLDS, WARMUP_ROOM = 2, 3  # the other folds wait for these, so time must be left for this many fits in a row
 PRUNING_MARGIN = 0.08  # the share by which a trial's loss must exceed that of its learner's best
+DECENT_SLACK = 1.5  # even the first fits get this many times what a decent booster needs, if the budget allows
 FEWEST_ROWS, ROWS_SLACK = 20_000, 3  # a fit gets this many times the rows that a decent booster could afford
 
 
@@ -65,7 +66,7 @@ class Search(Proposer):
         self._lag = max(min(len(entries), LONGEST_LAG), LEAST_LAG)
         spent = sum(outcome.seconds for outcome in self.earlier.values())
         self._ramp = self.schedule.ramp(
-            self.slots, self.plan.n_fits, ROWS_SLACK * len(task) * seconds_per_row(task), spent
+            self.slots, self.plan.n_fits, DECENT_SLACK * len(task) * seconds_per_row(task), spent
         )
         self._members = deque(trial for trial in self.earlier if trial.fits)
         for trial, outcome in self.earlier.items():
@@ -98,14 +99,14 @@ class Search(Proposer):
             return None
         seconds = self._seconds_per_fit(open_trials)
         choice = self._chooser.choose(seconds, self._ramp.spent) if seconds >= LEAST_EFFORT else None
-        return choice and self._admit(self._trial(choice, seconds))
+        return choice and self._admit(self._trial(choice, self._seconds_per_fit(open_trials, choice.size)))
 
     def _is_over(self) -> bool:
         if self.spec.trials is not None:
             return len(self._proposed) - len(self.earlier) >= self.spec.trials
         return self.stop_early and not self._chooser.opening and self._blend.has_levelled_off
 
-    def _seconds_per_fit(self, open_trials: Sequence[Trial]) -> float:
+    def _seconds_per_fit(self, open_trials: Sequence[Trial], size: float = 1.0) -> float:
         if not self.schedule.is_timed:
             return math.inf
         # A fit that is under way counts as half done, and half a fit is added for the gaps between fits.
@@ -115,24 +116,22 @@ class Search(Proposer):
             for trial in open_trials
         )
         idle, plan = not (self._blend.weights or open_trials), self.plan
-        each = self._ramp.seconds_per_fit
+        each = self._ramp.seconds_per_fit(size)
         return self.schedule.next_in_search(each, still_needed, plan.n_folds, plan.refit, self.slots, idle)
 
     def _trial(self, choice: Choice, seconds: float) -> Trial:
-        (study, params, is_tuned), number, task = choice, len(self._proposed), self.plan.task
+        (study, params, is_tuned, _), number, task = choice, len(self._proposed), self.plan.task
         effort, allowance = self.schedule.for_search(seconds, study.pace)
         affordable = max(int(ROWS_SLACK * effort / seconds_per_row(task)), FEWEST_ROWS) if effort else len(task)
         rows = affordable if affordable < len(task) else None
         names, exact = (study.next_name, study.learner.name), tuple(study.fixed)
         candidate = Candidate(*names, params, self.seed + number, effort, rows, number, exact=exact)
-        best = study.best[1] if study.best and study.best[1] in self._blend.weights else None
         if self.resumed and self.resumed[0].candidate == candidate:
             trial = self.resumed.popleft()
-        elif is_tuned and best and self.plan.n_folds > WARMUP_FOLDS + 1 and self.schedule.left >= WARMUP_ROOM * seconds:
-            trial = Trial(candidate, self.plan, allowance, WARMUP_FOLDS)
-            self._best_losses[trial] = self._blend.row_losses(best)
         else:
-            trial = Trial(candidate, self.plan, allowance)
+            trial = Trial(candidate, self.plan, allowance, WARMUP_FOLDS * self._may_be_pruned(choice, seconds))
+        if is_tuned and trial.warmup_folds and study.best and study.best[1] in self._blend.weights:
+            self._best_losses[trial] = self._blend.row_losses(study.best[1])
         self._planned[trial] = seconds
         return trial
 
@@ -143,21 +142,27 @@ class Search(Proposer):
         self._proposed.append(trial)
         return trial
 
-    def should_prune(self, trial: Trial) -> bool:
-        """Say whether it is clearly worse than its learner's best, on the same rows."""
-        own, best = self._blend.row_losses(trial), self._best_losses.pop(trial)
-        seen = ~np.isnan(own)
-        excess = own[seen] - best[seen]
-        if len(excess) < 2:
+    def _may_be_pruned(self, choice: Choice, seconds: float) -> bool:
+        if self.plan.n_folds <= WARMUP_FOLDS + 1 or self.schedule.left < WARMUP_ROOM * seconds:
             return False
-        return bool(excess.mean() - excess.std() / math.sqrt(len(excess)) > PRUNING_MARGIN * abs(best[seen].mean()))
+        if choice.is_tuned and choice.study.best:
+            return True
+        # The blend that judges an entry depends on who finished first, which a run with no deadline must not.
+        return self.schedule.is_timed and self.slots <= FEW_SLOTS and self._chooser.can_steer
+
+    def should_prune(self, trial: Trial) -> bool:
+        """Say whether it is of no use to the blend or, if tuned, clearly worse than its learner's best."""
+        best = self._best_losses.pop(trial, None)
+        if best is not None and is_worse(self._blend.row_losses(trial), best, PRUNING_MARGIN):
+            return True
+        return self.schedule.is_timed and self._chooser.can_steer and self._blend.is_useless(trial)
 
     def tell(self, trial: Trial) -> None:
         if trial in self.earlier or (self.schedule.is_timed and trial.status != "unfinished"):
             self._learn_from(trial)
 
     def _update_blend(self) -> None:
-        can_wait = self.slots <= MOST_SLOTS_KEPT_WAITING or not self._blend.weights
+        can_wait = self.slots <= FEW_SLOTS or not self._blend.weights
         self._unwanted += self._blend.update(wait=can_wait or not self.schedule.is_timed)
 
     def _learn_from(self, trial: Trial) -> None:

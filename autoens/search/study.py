@@ -50,7 +50,7 @@ class LearnerStudy:
     seed: int
     switches: tuple[str, ...]  # the transforms of the target that are worth trying
     proposed: int = 0
-    finished: int = 0
+    judged: int = 0  # finished or pruned
     failures: int = 0
     best: tuple[float, Trial] | None = None
     fit_seconds: list[float] = field(default_factory=list)
@@ -65,7 +65,7 @@ class LearnerStudy:
 
     @property
     def usable(self) -> bool:
-        return self.failures < MOST_FAILURES + self.finished
+        return self.failures < MOST_FAILURES + self.judged
 
     @property
     def pace(self) -> float:
@@ -73,8 +73,13 @@ class LearnerStudy:
         return max(1.0, statistics.median(self.paces[-RECENT_PACES:])) if self.paces else 1.0
 
     def expected_seconds(self, allowed: float) -> float:
-        """Estimate the seconds of its next fit."""
-        return min(allowed, statistics.mean(self.fit_seconds[-RECENT_FITS:])) if self.fit_seconds else allowed
+        """Estimate the seconds of its next fit, if it uses the share of its effort that the latest fits did."""
+        return allowed * min(statistics.mean(self.paces[-RECENT_FITS:]), 1) if self.paces else allowed
+
+    def grown(self, trial: Trial) -> Params:
+        """Give the parameters with which a trial's configuration can use more effort."""
+        params, grow = trial.candidate.params, self.learner.grow
+        return params | (grow({**self.learner.defaults, **params}, trial.chosen()) if grow else {}) | self.fixed
 
     @cached_property
     def _study(self) -> Study:
@@ -119,13 +124,12 @@ class LearnerStudy:
         if trial.status == "failed":
             self.failures += MOST_FAILURES if trial.hung else 1
         elif trial.status == "finished" and loss is not None:
-            self.finished += 1
-            if self.best is None or loss < self.best[0]:
-                self.best = loss, trial
+            self.best = min(self.best or (loss, trial), (loss, trial), key=itemgetter(0))
         if loss is not None:
+            self.judged += 1
             self._untold.append((trial.candidate, predictions))
 
     def recall(self, candidate: Candidate) -> None:
         """Take note of a finished trial of an earlier run that earned no weight."""
-        self.finished += 1
+        self.judged += 1
         self._untold.append((candidate, None))

@@ -96,11 +96,11 @@ class Machine(Clock):
         return Fit(Constant(np.zeros(1)), truth + error * noise, {}, 0, call.ends - call.began)
 
 
-def simulate(machine, seconds, names=("a", "b", "c"), space=lambda trial: {}, **tables):
+def simulate(machine, seconds, names=("a", "b", "c"), space=lambda trial: {}, grow=None, portfolio=(), **tables):
     rng = np.random.default_rng(0)
     task = Task(Rows.of_numbers(rng.normal(size=(300, 2))), rng.normal(size=300), objective_of(0))
     recipe = Recipe.model_validate({"learners": list(names), "plan": {"folds": 5}} | (tables or {"search": {}}))
-    learners = {name: Learner(name, None, space) for name in names}
+    learners = {name: Learner(name, None, space, grow=grow, portfolio=portfolio) for name in names}
     settings = Settings(recipe, "simulated", own_learners=learners, budget=seconds)
     plan = choose_plan(task, recipe.plan, None, math.inf, 0)
     setup = Setup(plan, task.objective.metrics[0], settings, Budget(seconds, 0, machine))
@@ -223,3 +223,16 @@ def test_the_steps_of_a_budget_come_in_order(seconds, cells):
     schedule = budget.for_trials(cells)
     assert 0.7 * seconds <= schedule.end < schedule.cutoff < budget.end_of_blending(1, late=False) < budget.deadline
     assert schedule.end < schedule.last_chance < budget.deadline < 1.05 * seconds + 1
+
+
+def test_a_member_grows_where_its_learner_says_how():
+    machine = Machine(2)
+    simulate(machine, 300, ["a"], grow=lambda params, chosen: {"size": 2 * params.get("size", 1)})
+    assert {2, 4} <= {call.request.candidate.params.get("size") for call in machine.done}
+
+
+def test_an_entry_that_is_of_no_use_to_the_blend_is_pruned():
+    entries = [{"number": number, "poor": number > 5} for number in range(9)]
+    trials, _ = simulate(Machine(2), 60, ["a"], portfolio=entries)
+    ended = {one.params["number"]: one.status for one in trials.outcomes.values() if "number" in one.params}
+    assert ended[6] == "pruned" and {ended[number] for number in range(6)} == {"finished"}

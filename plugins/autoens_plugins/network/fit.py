@@ -12,7 +12,7 @@ from autoens_plugins.descent.optimisers import WIDEST_ROTATED
 from autoens_plugins.descent.whitening import whitening
 from autoens_plugins.network.layers import Layers
 
-CHECKS, PATIENCE = 10, 3  # validation checks per fit, and how many in a row may fail to improve
+CHECKS = 10  # of the validation rows, in a fit
 STEPS_PER_CLOCK_CHECK = 8
 WARM_UP = 0.04  # the share of the steps over which the learning rate rises
 FEWEST_STEPS, FEWEST_WANTED_STEPS = 30, 200  # however small the effort, and however small the table
@@ -88,7 +88,7 @@ def fit(job: Job) -> Network:
                 job.used["epochs"] = math.ceil(step * batch / len(train))
             else:
                 stale += 1
-            if over or stale >= PATIENCE:
+            if over or stale >= params["patience"]:
                 break
     assert best
     return best

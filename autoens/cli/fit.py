@@ -103,7 +103,9 @@ def _resumed(settings: Settings, out: Path, trust: bool) -> Settings:
     unfinished = settings.journal and identity_in(settings.journal)
     if not out.is_file() or (unfinished and EARLIER_MODEL not in unfinished):
         return replace(settings, resume=True)
-    return replace(settings, resume=bool(unfinished), earlier=load(out, trust=trust))
+    settings = replace(settings, resume=bool(unfinished), earlier=(earlier := load(out, trust=trust)))
+    tell(f"Going on from the {counted(len(earlier.summary.outcomes), 'candidate')} of {out}.")
+    return settings
 
 
 def _source(arguments: Namespace, settings: Settings) -> Source:

@@ -74,6 +74,8 @@ def inspect(arguments: Namespace) -> None:
         print_json(as_json(prepared) | {"notes": notes})
     else:
         print(printable(headline(prepared)), end="\n\n")
-        print_table(("column", "kind", ""), ((one.name, one.kind, one.reason or "") for one in prepared.schema.columns))
+        also = {prepared.schema.names[extra.position]: f"also {extra.kind}" for extra in prepared.schema.extras}
+        rows = ((one.name, one.kind, one.reason or also.get(one.name, "")) for one in prepared.schema.columns)
+        print_table(("column", "kind", ""), rows)
     for note in notes:
         tell(note)

@@ -34,6 +34,7 @@ UNTRIMMED_PRICE = 1e-9  # keeps the order of the prices, for a cap that must sti
 LUCKY_GAIN, LUCK_SCALE = 7.0, 2.0
 TRACE = 1e-3  # the weight of the one member that is kept when none beats the baseline
 SEARCH_STEPS, MOST_SEARCHED, LEAST_SEARCH_GAIN = (0.3, 0.3, 0.1, 0.1, 0.03), 8, 1e-3
+SWAMPED = 0.9  # the share of the blend's error under which the plain mean is the better start
 SEARCH_SHIFT = 3  # typical errors by which a step of 1 moves the intercept
 
 
@@ -160,7 +161,13 @@ def _tune_on_metric(blend: Blend, level_one: LevelOne, unit: float) -> Blend:
     """For a metric that the loss does not stand in for."""
     task, shift = level_one.task, SEARCH_SHIFT * unit
     is_plain_sum = isinstance(blend, Weighted) and not blend.in_logs
-    if is_plain_sum and np.isinf(level_one.metric.risk(task, np.zeros_like(task.targets))):
-        blend, shift = Weighted(blend.weights / blend.weights.sum()), 0  # a mean keeps the positive numbers it needs
+    mean, risk = Weighted(blend.weights / blend.weights.sum()), partial(level_one.metric.risk, task)
+    # A mean keeps the positive numbers that a metric may need. An intercept that suits the largest targets can also
+    # swamp the smallest, which a relative error weighs as much.
+    if is_plain_sum and (
+        np.isinf(risk(np.zeros_like(task.targets)))
+        or 0 <= risk(level_one.blended(mean)) < SWAMPED * risk(level_one.blended(blend))
+    ):
+        blend, shift = mean, 0
     heaviest = np.argsort(-blend.weights)[: min(np.count_nonzero(blend.weights), MOST_SEARCHED)]
     return search_weights(level_one, blend, SEARCH_STEPS, heaviest, shift, LEAST_SEARCH_GAIN)

@@ -15,8 +15,7 @@ LEAST_EFFORT, LEAST_ALLOWANCE = 0.02, 0.05
 
 # A search of REFERENCE_CORE_SECONDS plans for REFERENCE_TRIALS trials. A longer one has both more and longer trials.
 REFERENCE_CORE_SECONDS, REFERENCE_TRIALS, TRIALS_POWER = 30, 5, 0.25
-# Its trials grow: their size over a reference one's is the usual trial's to a power that rises between these.
-FIRST_POWER, LAST_POWER = 0.0, 0.9
+LAST_POWER = 0.9  # its first trials are as small as a reference one, and its last have this power of that growth
 FIRST_FIT_SHARE, LAST_FIT_SHARE = 0.07, 0.3  # of the time; more would leave many cores no results to learn from
 LAST_TRIAL_STRETCH = 1.4  # a trial takes the rest of the time if that is less than this many usual ones
 SIDE_BY_SIDE_SHARE = 0.9  # of the time left, for a trial that can start at once
@@ -182,7 +181,8 @@ class Ramp:
         progress, seconds = self.spent / self.core_seconds, self.core_seconds / self.slots
         reference = REFERENCE_CORE_SECONDS / REFERENCE_TRIALS / self.fits
         growth = (self.core_seconds / REFERENCE_CORE_SECONDS) ** (1 - TRIALS_POWER)
-        power = FIRST_POWER + progress * (LAST_POWER - FIRST_POWER) if growth > 1 else 1
-        share = FIRST_FIT_SHARE + progress * (LAST_FIT_SHARE - FIRST_FIT_SHARE)
-        least = min(max(self.decent_fit, reference), reference * growth, LAST_FIT_SHARE * seconds)
-        return max(min(size * max(reference * growth**power, least), share * seconds), least)
+        # Even the first fits must say something about the table, unless the budget is too small for that.
+        floor = min(max(self.decent_fit, reference), reference * growth, LAST_FIT_SHARE * seconds)
+        target = size * max(reference * growth ** (LAST_POWER * progress if growth > 1 else 1), floor)
+        cap = seconds * (FIRST_FIT_SHARE + progress * (LAST_FIT_SHARE - FIRST_FIT_SHARE))
+        return max(min(target, cap), floor)

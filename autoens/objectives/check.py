@@ -7,7 +7,7 @@ from autoens.core.link import LINKS
 from autoens.core.task import Task
 
 CHECKED_ROWS = 200
-STEP = 1e-4  # in the units of the scores, against the gradient
+STEPS = (1e-4, 1e-7, 1e-10)  # against the gradient, in the units of the scores; a long one can pass a loss's kink
 
 
 def check_objective(task: Task) -> None:
@@ -29,5 +29,8 @@ def check_objective(task: Task) -> None:
     require(np.shape(gradient) == np.shape(curvature) == scores.shape, "its derivatives must be rows x n_scores")
     require(np.isfinite(loss).all() and np.isfinite(gradient).all(), "its loss is not finite for this target")
     require((curvature >= 0).all(), "its curvature is negative")
-    after = objective.loss_of_scores(targets, scores - STEP * np.sign(gradient), unit)
-    require(after.sum() <= loss.sum() + STEP * np.abs(gradient).sum() / 2, "its loss rises against its gradient")
+    after = [objective.loss_of_scores(targets, scores - step * np.sign(gradient), unit).sum() for step in STEPS]
+    require(
+        (after <= loss.sum() + np.array(STEPS) * np.abs(gradient).sum() / 2).any(),
+        "its loss rises against its gradient",
+    )

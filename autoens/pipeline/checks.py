@@ -145,8 +145,15 @@ def _measure(suspect: Suspect, folds: dict[int, Split], members: dict[int, Trial
     )
 
 
-def with_checks(found: Conclusion, measured: Sequence[Measured]) -> Conclusion:
-    """Add each score that is worse by more than chance, and say what else was looked into."""
+def with_checks(found: Conclusion, measured: Sequence[Measured], earlier: Sequence[HarderScore]) -> Conclusion:
+    """Add each score that is worse by more than chance, and say what else was looked into.
+
+    Where there was no time to measure one, that of a search which this one went on with still stands.
+    """
+    known = {score.population: score for score in earlier}
+    measured = [
+        one if one.score else Measured(one.suspect, known.get(one.suspect.population), True) for one in measured
+    ]
     metric = found.level_one.metric
     worst = min(found.interval) if metric.higher_is_better else max(found.interval)
     for one in measured:

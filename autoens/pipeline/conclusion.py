@@ -104,7 +104,15 @@ def conclude(setup: Setup, trials: Trials, schema: Schema) -> Conclusion:
                 found = replace(found, notes=(*found.notes, f"A part of the report is missing: {one_line(error)}."))
             else:
                 found = replace(found, insights=replace(found.insights, **tables))
-    return found
+    return _with_earlier_importances(found, setup)
+
+
+def _with_earlier_importances(found: Conclusion, setup: Setup) -> Conclusion:
+    """A refitted member of an earlier search has lost the fold models that importances are measured with."""
+    if found.insights.importances or not (earlier := setup.settings.earlier) or not earlier.insights.importances:
+        return found
+    insights = replace(found.insights, importances=earlier.insights.importances)
+    return replace(found, insights=insights, notes=(*found.notes, "The importances are those of the earlier model."))
 
 
 def _slowdown(trials: list[Trial]) -> float:
@@ -184,8 +192,8 @@ def _families(combiner: Combiner, outcomes: dict[Trial, Outcome], found: Conclus
 def _importances(setup: Setup, schema: Schema, end: float, found: Conclusion) -> dict[str, Columns]:
     if any(len(member.folds) < member.plan.n_folds for member in found.members):
         return {}
-    if (earlier := setup.settings.earlier) and not all(member.has_fold_models for member in found.members):
-        return {"importances": earlier.insights.importances}
+    if not all(member.has_fold_models for member in found.members):
+        return {}
     left = partial(setup.budget.until, setup.budget.end_of_importances(end))
     measured = (found.members, found.blend, schema, setup.metric, found.class_factors)
     return {"importances": importances(*measured, left, setup.settings.cores)}

@@ -110,7 +110,7 @@ def _best_student(
     effort = schedule.for_students(plan.n_fits * len(recipe.distil.learners), workers.slots)
     specs = [spec.model_copy(update={"effort": spec.effort or effort}) for spec in recipe.distil.learners]
     recipe = recipe.model_copy(update={"learners": specs, "search": None, "distil": None})
-    own = replace(setup, plan=plan, settings=replace(setup.settings, recipe=recipe), suspects=())
+    own = replace(setup, plan=plan, settings=replace(setup.settings, recipe=recipe, earlier=None), suspects=())
     try:
         trials = run_trials(own, workers, interrupted=interrupted)
     except AutoEnsError, KeyboardInterrupt:  # the teacher must not be lost

@@ -71,7 +71,7 @@ def fit(source: Source, settings: Settings, announce: Callable[[Prepared], objec
         plain = with_plain_text(table, plan.task)  # topics follow from their column, so the checks would misread them
         suspects = _suspects(plain, plan, settings, groups_were_given=table.task.groups is not None)
         setup = Setup(plan, metric, settings, Budget(run.budget, run.started), suspects)
-        check_warm_start(setup)
+        check_warm_start(setup, table.schema)
         journal = open_journal(setup)
         announce(table)
 
@@ -92,7 +92,7 @@ def fit(source: Source, settings: Settings, announce: Callable[[Prepared], objec
         conclusion = conclude(setup, trials, table.schema)
         if settings.recipe.distil and not run.interrupted:
             conclusion = distil(setup, conclusion, lambda: run.interrupted)
-        conclusion = with_checks(conclusion, checks)
+        conclusion = with_checks(conclusion, checks, settings.earlier.summary.harder if settings.earlier else ())
 
         warnings = [*conclusion.warnings, *lateness(setup.budget, trials.late)]
         notes = [*table.ledger.notes(), *leaks, *conclusion.notes, *warnings]

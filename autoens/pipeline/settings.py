@@ -59,8 +59,8 @@ class Settings:
             raise AutoEnsError(f"the seed must lie between 0 and {2**32 - 1}, not {self.seed}")
         if self.earlier and not self.earlier.search:
             raise AutoEnsError(
-                "the earlier model has no search to go on with: it is distilled, or from a recipe with no search, "
-                "or from an older release; fit afresh instead"
+                "the earlier model has no search to go on with; fit afresh instead. A model keeps one only if its "
+                "recipe has a search and no distilling, a trial was finished, and its parameters are plain data"
             )
 
     def core_seconds(self, slots: int) -> float:

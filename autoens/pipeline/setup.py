@@ -1,6 +1,7 @@
 """All that is settled before the first fit, and that every later step reads."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,8 @@ from autoens.pipeline.candidates import candidates_of
 from autoens.pipeline.settings import Settings
 from autoens.plans.plan import Plan
 from autoens.recipe import LearnerSpec
+
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # in the repr of a function; it differs in each process
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,11 @@ class Setup:
         return {
             "data": self.plan.task.fingerprint,
             "folds": hashlib.sha256(b"".join(split.valid.tobytes() for split in self.plan.first)).hexdigest(),
-            "recipe, metric or seed": f"{self.settings.recipe.to_toml()} {self.metric.name} {self.settings.seed}",
+            "objective": repr(self.plan.task.objective),
+            "metric": self.metric.name,
+            "seed": str(self.settings.seed),
+            "recipe": self.settings.recipe.to_toml(),
+            "learners": hashlib.sha256(ADDRESS.sub("", repr(self.settings.own_learners)).encode()).hexdigest(),
         }
 
     @property

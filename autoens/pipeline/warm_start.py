@@ -14,6 +14,7 @@ from autoens.engine.trial import Trial
 from autoens.pipeline.setup import Setup
 from autoens.store.archive import holds_foreign_code
 from autoens.store.search_state import Sealed, SearchState
+from autoens.table.encoding.schema import Schema
 
 if TYPE_CHECKING:
     from autoens.pipeline.conclusion import Conclusion
@@ -24,7 +25,8 @@ def search_state(setup: Setup, trials: Trials, found: Conclusion, slots: int) ->
     """Give what the model must keep; None unless its members are whole trials of a search."""
     plan, candidates = setup.plan, tuple(trial.candidate for trial in trials.outcomes)
     whole = all(len(member.fits) == plan.n_fits for member in found.members)
-    if not (setup.settings.recipe.search and whole) or found.stand_in or holds_foreign_code(candidates):
+    recipe = setup.settings.recipe
+    if not (recipe.search and whole) or recipe.distil or found.stand_in or holds_foreign_code(candidates):
         return None
     fits = [[member.fits[fit] for fit in range(plan.n_fits)] for member in found.members]
     scores = (plan.task.objective.scores_of(np.concatenate([fit.held_out for fit in own])) for own in fits)
@@ -38,12 +40,12 @@ def search_state(setup: Setup, trials: Trials, found: Conclusion, slots: int) ->
     )
 
 
-def check_warm_start(setup: Setup) -> None:
+def check_warm_start(setup: Setup, schema: Schema) -> None:
     """Refuse to go on with a search that was of another table or had other settings."""
     if (earlier := setup.settings.earlier) and earlier.search:
-        for part, value in setup.identity.items():
-            if earlier.search.identity[part] != value:
-                raise AutoEnsError(f"cannot go on with the earlier search: the {part} changed; fit afresh instead")
+        changed = [part for part, value in setup.identity.items() if earlier.search.identity[part] != value]
+        if changed := changed + ["names of the columns"] * (schema.names != earlier.schema.names):
+            raise AutoEnsError(f"cannot go on with the earlier search: the {changed[0]} changed; fit afresh instead")
 
 
 def earlier_trials(setup: Setup) -> dict[Trial, Outcome]:

@@ -13,35 +13,31 @@ from autoens.core.model import storable
 from autoens.core.rows import Array
 from autoens.engine.fit import Candidate, Fit
 
-STEPS = 2**16 - 1
-
 
 def _masked(codes: Array, key: str, nonce: str) -> Array:
     stream = hashlib.shake_256(f"{key} {nonce}".encode()).digest(codes.nbytes)
-    return codes ^ np.frombuffer(stream, "<u2").reshape(codes.shape)
+    return codes ^ np.frombuffer(stream, "<u4").reshape(codes.shape)
 
 
 @storable("sealed")
 @dataclass(frozen=True, eq=False)
 class Sealed:
-    """Numbers rounded to 16 bits of their range, under a stream cipher."""
+    """Numbers in single precision, under a stream cipher."""
 
     codes: Array
-    low: float
-    step: float
     nonce: str
+    least: float  # is subtracted first, so that large numbers that differ little stay apart
 
     @classmethod
     def of(cls, numbers: Array, key: str) -> Sealed:
-        """Seal an array of finite numbers."""
-        low, step = float(numbers.min()), float(np.ptp(numbers)) / STEPS or 1.0
-        codes = np.rint((numbers - low) / step).astype("<u2")
+        """Seal an array."""
+        codes = (numbers - numbers.min()).astype("<f4").view("<u4")
         nonce = hashlib.sha256(key.encode() + codes.tobytes()).hexdigest()
-        return cls(_masked(codes, key, nonce), low, step, nonce)
+        return cls(_masked(codes, key, nonce), nonce, float(numbers.min()))
 
     def opened(self, key: str) -> Array:
         """Give the numbers back."""
-        return self.low + self.step * _masked(self.codes, key, self.nonce)
+        return self.least + _masked(self.codes, key, self.nonce).view("<f4").astype(float)
 
 
 @storable("search-state")

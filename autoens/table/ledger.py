@@ -12,6 +12,7 @@ from autoens.core.wording import counted, quoted
 CELL_FAULTS = {
     "unreadable": "could not be read, such as {}, and counted as missing",
     "unseen": "had a level that the model does not know, such as {}, and counted as missing",
+    "new phrase": "had a level that the model does not know, such as {}, so only its words counted",
     "missing": "had no value, which is far more often than in training",
     "outside": "had a number of quite another size than in training, such as {}; check the unit",
     "beyond": "lay far beyond the range in training, such as {}; check the unit",

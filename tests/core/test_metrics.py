@@ -106,3 +106,16 @@ def test_a_lopsided_metric_shifts_the_predictions():
 def test_a_scorers_name_is_kept_for_retraining():
     X, y = customers()
     assert 'metric = "f1_macro"' in quick(metric="f1_macro").fit(X, y > 0).predictor_.summary.recipe
+
+
+@pytest.mark.filterwarnings("ignore::autoens.AutoEnsWarning")
+@pytest.mark.parametrize("metric", ["rmsle", "mape"])
+def test_a_relative_error_is_served_where_targets_span_six_orders(metric):
+    rng = np.random.default_rng(0)
+    level = rng.integers(10, size=600)
+    y = np.where(level == 0, 1e6, level) * rng.lognormal(sigma=0.05, size=600)
+    text = 'learners = [{ name = "linear", params = { log_target = true } }]\n[plan]\nkeep_wild = true'
+    model = quick(autoens.AutoEnsRegressor, text, metric=metric).fit(
+        np.char.add("level ", level.astype(str))[:, None], y
+    )
+    assert model.cv_score_ < 1.1 * model.leaderboard_.score.min()

@@ -47,6 +47,12 @@ def test_an_unseen_and_misspelt_title_is_predicted_from_its_words(learner):
     assert chief - junior > 2.5
 
 
+@pytest.mark.filterwarnings("ignore::autoens.AutoEnsWarning")
+def test_a_known_word_among_unknown_ones_keeps_its_own_effect():
+    model = quick(autoens.AutoEnsRegressor, 'learners = ["linear"]').fit(*staff(1500))
+    assert model.predict(pd.DataFrame({"title": ["chief xqzzy wvvwv"], "age": 21})) == pytest.approx(5, abs=1)
+
+
 def test_a_row_is_encoded_alike_in_any_batch():
     X, y = staff(600)
     schema = prepare(X, y).schema

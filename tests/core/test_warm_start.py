@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from samples import customers, quick, recipe, write_customers
+from sklearn.linear_model import Ridge
 
 import autoens
 from autoens.store.search_state import Sealed
@@ -57,11 +58,21 @@ def test_other_rows_or_settings_are_refused_and_the_model_is_kept():
     fitted = model.predictor_
     with pytest.raises(ValueError, match="the data changed"):
         model.fit(X, y + 1)
-    with pytest.raises(ValueError, match="metric or seed changed"):
+    with pytest.raises(ValueError, match="the metric changed"):
         model.set_params(metric="r2").fit(X, y)
     assert model.predictor_ is fitted
     with pytest.raises(ValueError, match="no search to go on with"):
         quick(autoens.AutoEnsRegressor, warm_start=True).fit(X, y).fit(X, y)
+
+
+def test_a_changed_estimator_or_a_renamed_column_is_refused():
+    X, y = customers()
+    model = searching(learners=[Ridge(1)]).fit(X, y)
+    model = pickle.loads(pickle.dumps(model)).fit(X, y)
+    with pytest.raises(ValueError, match="names of the columns changed"):
+        model.fit(X.rename(columns={"age": "years"}), y)
+    with pytest.raises(ValueError, match="the learners changed"):
+        model.set_params(learners=[Ridge(1e9)]).fit(X, y)
 
 
 def test_resume_goes_on_from_a_saved_model(call, folder):
@@ -78,5 +89,9 @@ def test_held_out_predictions_open_only_with_the_table():
     numbers = np.random.default_rng(0).normal(size=(2000, 1))
     sealed = Sealed.of(numbers, "the table")
     np.testing.assert_allclose(sealed.opened("the table"), numbers, atol=1e-4)
-    for seen in (sealed.codes, sealed.opened("another table"), replace(sealed, nonce="").opened("the table")):
-        assert abs(np.corrcoef(seen[:, 0], numbers[:, 0])[0, 1]) < 0.08
+    for seen in (
+        sealed.codes.view(np.float32),
+        sealed.opened("another table"),
+        replace(sealed, nonce="").opened("the table"),
+    ):
+        assert abs(np.mean((seen > 0) == (numbers > 0)) - 0.5) < 0.05

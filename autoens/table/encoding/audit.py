@@ -13,7 +13,7 @@ from autoens.table.ledger import Ledger
 
 UNUSABLE = ("missing", "unreadable", "unseen", "outside", "beyond")
 # These occur in any table, so their share must rise by this much. Each has a least chance of occurring in a row.
-EXCESS = {"missing": (0.3, 1e-3), "outside": (0.1, 1e-3), "beyond": (0.3, 0.3)}
+EXCESS = {"missing": (0.3, 1e-3), "new phrase": (0.3, 1e-3), "outside": (0.1, 1e-3), "beyond": (0.3, 0.3)}
 BY_CHANCE = 0.01
 UNKNOWN_SHARE = 0.6  # of missing cells in training, for a model that did not record it
 NEW_LEVELS_OF_AN_ID = 0.05  # the share of the training rows whose level came only once

@@ -296,13 +296,13 @@ class Category:
             return rank
         return self._missing_rank if loose_spelling(cell) in MISSING_WORDS else math.nan
 
-    def encode(self, values: Values, ledger: ColumnLedger) -> Array:
-        """Each cell's rank among the levels, or NaN."""
+    def encode(self, values: Values, ledger: ColumnLedger, fault: str = "unseen") -> Array:
+        """Each cell's rank among the levels, or NaN. Unseen levels are counted as that `fault`."""
         ranks = each(values, self._rank)
         found = ranks.tolist() if len(ranks) <= FEW_CELLS else np.unique(ranks).tolist()
         if self._missing_rank in found or math.isnan(sum(found)):
             empty = blanks(values)
             ledger.count("missing", empty.sum())
             if (unseen := np.isnan(ranks) & ~empty).any():
-                ledger.count("unseen", unseen.sum(), first_of(values, unseen))
+                ledger.count(fault, unseen.sum(), first_of(values, unseen))
         return ranks

@@ -22,12 +22,17 @@ def pieces_of(word: str) -> list[str]:
     return [padded[at : at + length] for length in LENGTHS for at in range(len(padded) - length + 1)]
 
 
-def unit_rows(counts: Any, rarity: Array) -> Any:
-    """Turn a CSR matrix of counts into tf-idf weights, with each row of length 1."""
+def tf_idf(counts: Any, rarity: Array, length: float | None) -> Any:
+    """Turn a CSR matrix of counts into tf-idf weights, divided by `length`, or else by each row's own length."""
     weights = (1 + np.log(counts.data)) * rarity[counts.indices]
     rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    counts.data = (weights / np.sqrt(np.bincount(rows, weights**2))[rows]).astype(np.float32)
+    counts.data = (weights / (length or np.sqrt(np.bincount(rows, weights**2))[rows])).astype(np.float32)
     return counts
+
+
+def usual_length(counts: Array, texts: int) -> float:
+    """The typical length of a row of weights, from the number of texts that hold each term."""
+    return float(np.sqrt(counts @ np.square(rarity_of(counts, texts)) / texts)) or 1.0
 
 
 def _counts(lists: list[list[str]], places: dict[str, int]) -> Any:
@@ -47,14 +52,16 @@ class Pieces:
 
     pieces: tuple[str, ...]
     rarity: Array
+    length: float | None = None  # see `tf_idf`
 
     @classmethod
-    def learn(cls, texts: list[str]) -> Pieces:
+    def learn(cls, texts: list[str], same_length: bool = False) -> Pieces:
         """Keep the commonest of those that are in at least two texts."""
         each = (set(chain.from_iterable(map(pieces_of, set(text[:CHARACTERS_READ].split())))) for text in texts)
         counts = Counter(chain.from_iterable(each))
         kept = commonest(counts, MAX_PIECES)
-        return cls(tuple(kept), rarity_of(np.array([counts[piece] for piece in kept]), len(texts)))
+        found = np.array([counts[piece] for piece in kept])
+        return cls(tuple(kept), rarity_of(found, len(texts)), usual_length(found, len(texts)) if same_length else None)
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -65,4 +72,4 @@ class Pieces:
         documents = [text[:CHARACTERS_READ].split() for text in texts]
         words = {word: at for at, word in enumerate(dict.fromkeys(chain.from_iterable(documents)))}
         counts = _counts(documents, words) @ _counts([*map(pieces_of, words)], self._places)
-        return unit_rows(counts, self.rarity)
+        return tf_idf(counts, self.rarity, self.length)

@@ -206,9 +206,9 @@ class Schema:
             at += plugged.width
         for place, category in enumerate(self.of(Category), at):
             cells = table.column(places[category.position])
-            values[:, place] = category.encode(
-                cells, (Ledger() if category in self.extras else ledger).column(self.names[category.position])
-            )
+            own = (Ledger() if category in self.extras else ledger).column(self.names[category.position])
+            has_words = any(text.position == category.position for text in self.of(Text))
+            values[:, place] = category.encode(cells, own, "new phrase" if has_words else "unseen")
         if self.sparse is not None and words:
             grams.append(self.sparse.encode(as_sparse(table)))
         return Rows(values, self.layout, side_by_side(grams), own_table(self, table, places) if source else None)

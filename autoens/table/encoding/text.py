@@ -10,7 +10,7 @@ import numpy as np
 
 from autoens.core.model import storable
 from autoens.core.rows import Array
-from autoens.table.encoding.pieces import Pieces, unit_rows
+from autoens.table.encoding.pieces import Pieces, tf_idf, usual_length
 from autoens.table.encoding.topics import Topics
 from autoens.table.kinds.levels import loose_spelling
 from autoens.table.kinds.words import CHARACTERS_READ, commonest, rarity_of, tokens
@@ -49,10 +49,15 @@ class Text:
     flags: Array  # the words that get a dense column of their own
     pieces: Pieces | None = None
     topics: Topics | None = None
+    length: float | None = None  # see `tf_idf`
 
     @classmethod
     def learn(cls, position: int, values: Values, is_category: bool = False) -> Text:
-        """Learn the terms and the topics. A category gets no flags, since its levels tell the same."""
+        """Learn the terms and the topics.
+
+        A category gets no flags, since its levels tell the same. Its rows share one length, so that a word does not
+        count for more where the words beside it are unknown.
+        """
         texts, codes = _texts(values)
         characters = np.minimum([*map(len, texts)], CHARACTERS_READ)[codes].sum()
         texts = sorted(set(texts))  # sorted, so that the sample does not depend on the order of rows
@@ -76,7 +81,8 @@ class Text:
             pairs=np.array(pairs, np.int64),
             rarity=rarity_of(counts, len(documents)),
             flags=np.fromiter(telling, np.int64)[: 0 if is_category else MAX_FLAGS],
-            pieces=Pieces.learn(sample) if characters <= CHARACTERS_IN_PIECES else None,
+            pieces=Pieces.learn(sample, is_category) if characters <= CHARACTERS_IN_PIECES else None,
+            length=usual_length(counts, len(documents)) if is_category else None,
         )
         return replace(text, topics=Topics.learn(text._encode(sample)[1], few=is_category))
 
@@ -129,4 +135,4 @@ class Text:
 
         cells = np.append(rows[known], rows[adjacent[stored]]), np.append(words[known], len(self.words) + slots[stored])
         counts = sparse.csr_matrix((np.ones(len(cells[0])), cells), shape=(len(documents), len(self.rarity)))
-        return unit_rows(counts, self.rarity)
+        return tf_idf(counts, self.rarity, self.length)

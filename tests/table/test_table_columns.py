@@ -233,10 +233,12 @@ def test_a_category_with_many_levels():
 
 
 def test_text_gives_measures_and_unit_length_n_grams():
-    rows = prepared(mixed()[["review"]]).task.rows
+    table = prepared(mixed()[["review"]])
+    rows, words = table.task.rows, len(table.schema.encoders[0].rarity)
     assert (rows.values[:, 1] == 5).all()
     assert rows.words.shape[1] == len(rows.layout.word_origins) > 8
-    assert_allclose(rows.words.power(2).sum(axis=1), 1, rtol=1e-5)
+    for block in (rows.words[:, :words], rows.words[:, words:]):
+        assert_allclose(block.power(2).sum(axis=1), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(200, 5000), (50, 1), (12, 3)])

@@ -1,24 +1,8 @@
 import pytest
+from commands import call, folder  # noqa: F401
 from samples import customers
 
 import autoens
-from autoens.cli import main
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-@pytest.fixture
-def call(capsys):
-    """Run a command in this process, and give its status, output and messages."""
-
-    def call(*words):
-        return main([str(word) for word in words]), *capsys.readouterr()
-
-    return call
 
 
 @pytest.fixture(scope="session")

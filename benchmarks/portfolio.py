@@ -1,7 +1,7 @@
 """Learn the portfolio, which is the order in which a search tries its first configurations, from stored.py's output.
 
-python benchmarks/portfolio.py choose DATA STORE     # order them greedily, check, and write the portfolio
-python benchmarks/portfolio.py ablate DATA STORE     # what each learner adds to the blend of the whole pool
+python benchmarks/portfolio.py choose ARENA STORE     # order them greedily, check, and write the portfolio
+python benchmarks/portfolio.py ablate ARENA STORE     # what each learner adds to the blend of the whole pool
 """
 
 import argparse
@@ -20,8 +20,8 @@ from autoens.search.portfolio import COLUMNS, traits
 PORTFOLIO = Path(__file__).resolve().parents[1] / "recipes" / "autoens_recipes" / "portfolio.json"
 KINDS_OF_TABLE = list(itertools.product(("small", "medium", "large"), USUAL_TASKS, COLUMNS))
 UNLIKE = (0.25, 0.3, 0.1)  # a table's weight, for each trait in which it differs
-STANDS_FOR_LARGE = 14_000  # rows; no table of the corpus is large
-OVERHEAD = 0.15  # seconds for each fit; an entry also costs a turn in the queue and time at prediction
+STANDS_FOR_LARGE = 14_000  # rows; none of the tables is large
+OVERHEAD = 0.6  # seconds for each fit; an entry also costs a turn in the queue and time at prediction
 LENGTH, CHECKED_SECONDS = 18, 5  # the second is for one fit of each entry, as in 15 s on two cores
 LUCK = 0.1  # in standard errors; to lead the blend of the whole pool by more is chance
 RIDGE, LEAST_ERROR = 5, 0.01  # in rows; and as a share of the error of no skill
@@ -107,8 +107,8 @@ def ablate(tables: list[Stored]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=["choose", "ablate"])
-    parser.add_argument("data", type=Path)
+    parser.add_argument("arena", type=Path)
     parser.add_argument("store", type=Path)
     arguments = parser.parse_args()
     step = {"choose": choose, "ablate": ablate}[arguments.step]
-    step([Stored(arguments.data, arguments.store, name) for name in learning_tables(arguments.data)])
+    step([Stored(data, arguments.store, name) for name, data in learning_tables(arguments.arena).items()])

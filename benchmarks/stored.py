@@ -1,8 +1,9 @@
 """Predictions of a pool of configurations, stored once, so that any blend of them is scored in milliseconds.
 
-    python benchmarks/stored.py DATA STORE    # resumable
+    python benchmarks/stored.py ARENA STORE    # resumable
 
-DATA is a folder of tables with a manifest. Every third table of its `corpus` suite is set aside and never read here.
+ARENA holds the folders `more`, `data` and `tabarena`. The tables are those of the suites `corpus`, `text` and `wider`,
+but for every third of the corpus, which is set aside, and those of TabArena.
 Split 1 is used, so that split 0 stays free for reporting.
 """
 
@@ -40,10 +41,14 @@ TEST_ROWS = 6000
 LEAST_LOG_LOSS = 0.01  # added to a log loss, since one near zero is mostly chance
 
 
-def learning_tables(data: Path) -> list[str]:
-    manifest = pd.read_csv(data / "manifest.csv")
-    corpus = sorted(manifest.name[manifest.suite == "corpus"])
-    return [name for at, name in enumerate(corpus) if at % 3 != 2] + list(manifest.name[manifest.suite == "text"])
+def learning_tables(arena: Path) -> dict[str, Path]:
+    """Each table's folder, by its name."""
+    more, first = (pd.read_csv(arena / folder / "manifest.csv") for folder in ("more", "data"))
+    corpus = sorted(more.name[more.suite == "corpus"])
+    names = [name for at, name in enumerate(corpus) if at % 3 != 2] + list(more.name[more.suite == "text"])
+    of_tabarena = set(pd.read_csv(arena / "tabarena" / "published.csv").dataset)
+    wider = [name for name in first.name[first.suite == "wider"] if name not in of_tabarena]
+    return dict.fromkeys(names, arena / "more") | dict.fromkeys(wider, arena / "data")
 
 
 def tasks(data: Path, name: str) -> tuple[Plan, Task]:
@@ -63,7 +68,7 @@ def paths(store: Path, name: str, task: Task) -> dict[int, Path]:
     return {at: store / f"{name}-{digest}.npz" for at, digest in enumerate(digests) if suits[at]}
 
 
-def collect(data: Path, store: Path, name: str) -> str:
+def collect(store: Path, name: str, data: Path) -> str:
     plan, test = tasks(data, name)
     shared = Shared(plan, registry().learners)
     effort = 0.6 if len(plan.task) <= SMALL_TABLE_ROWS else 1.0  # about what 15 s on two cores give a fit
@@ -111,12 +116,11 @@ class Stored:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("arena", type=Path)
     parser.add_argument("store", type=Path)
-    parser.add_argument("--datasets", nargs="+")
     arguments = parser.parse_args()
     arguments.store.mkdir(exist_ok=True)
     with ProcessPoolExecutor() as workers:
-        names = arguments.datasets or learning_tables(arguments.data)
-        for done in workers.map(partial(collect, arguments.data, arguments.store), names):
+        tables = learning_tables(arguments.arena)
+        for done in workers.map(partial(collect, arguments.store), tables, tables.values()):
             print(done, flush=True)

@@ -52,7 +52,6 @@ from autoens.models.kernel import Kernel as Kernel
 from autoens.models.kernel import gram as gram
 from autoens.models.linear import Constant as Constant
 from autoens.models.linear import Linear as Linear
-from autoens.models.mixture import ClassMixtures as ClassMixtures
 from autoens.models.neighbours import Neighbours as Neighbours
 from autoens.models.network import Embedding as Embedding
 from autoens.models.network import Network as Network

@@ -6,7 +6,6 @@ import pytest
 from samples import quick
 from scipy.spatial.distance import cdist
 from sklearn.linear_model import HuberRegressor, LogisticRegression
-from sklearn.metrics import roc_auc_score
 
 import autoens
 from autoens.registry import registry
@@ -148,14 +147,6 @@ def test_an_additive_model_finds_the_curves_and_drops_the_noise():
     models = (quick(autoens.AutoEnsRegressor, f"learners = [{entry}]").fit(X[:400], y) for entry in entries)
     additive, boosted = (np.mean((model.predict(X[400:]) - truth[400:]) ** 2) for model in models)
     assert additive < 0.6 * boosted
-
-
-def test_discriminant_analysis_nears_the_bayes_error_where_only_the_spread_differs():
-    rng = np.random.default_rng(0)
-    y = rng.integers(2, size=3000)
-    X = rng.normal(size=(3000, 10)) * (1 + y[:, None])
-    found = quick(text='learners = ["discriminant"]').fit(X[:1000], y[:1000]).predict_proba(X[1000:])[:, 1]
-    assert roc_auc_score(y[1000:], found) > roc_auc_score(y[1000:], np.square(X[1000:]).sum(axis=1)) - 0.01
 
 
 @pytest.mark.parametrize("learner", ["kernel", "network"])

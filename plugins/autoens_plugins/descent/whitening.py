@@ -7,21 +7,9 @@ from autoens_plugins.descent import F
 
 MOST_ROWS, WIDEST = 5000, 300  # wider tables are not whitened, since that takes cubic time
 RIDGE = 3e-3  # as a share of the mean variance; directions that vary less are not stretched further
-POWER_STEPS = 2
 
 
-def principal_axes(points: Array, most: int) -> Array:
-    """An orthonormal basis, as columns, of about the leading axes; or of all, if there are few enough."""
-    if points.shape[1] <= most:
-        return np.eye(points.shape[1])
-    centred = points[:MOST_ROWS] - points[:MOST_ROWS].mean(axis=0)
-    axes: Array = np.random.default_rng(0).standard_normal((points.shape[1], most), F)
-    for _ in range(POWER_STEPS):
-        axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
-    return axes.astype(float)
-
-
-def within_classes(task: Task, points: Array) -> Array:
+def _within_classes(task: Task, points: Array) -> Array:
     """The covariance of what a linear function of the targets leaves of the points."""
     explained = np.column_stack([np.ones(len(task)), task.centred()])
     rest = points - explained @ np.linalg.lstsq(explained, points)[0]
@@ -33,7 +21,7 @@ def whitening(task: Task, points: Array, power: float) -> Array | None:
     if not power or not 1 < points.shape[1] <= WIDEST:
         return None
     step = len(task) // MOST_ROWS + 1
-    variances, axes = np.linalg.eigh(within_classes(task.take(slice(None, None, step)), points[::step].astype(float)))
+    variances, axes = np.linalg.eigh(_within_classes(task.take(slice(None, None, step)), points[::step].astype(float)))
     matrix = axes / (np.maximum(variances, 0) + RIDGE * variances.mean() + 1e-12) ** power @ axes.T
     before, after = points[::step].var(axis=0).sum(), (points[::step] @ matrix).var(axis=0).sum()
     return (matrix * np.sqrt(before / after)).astype(F) if after else None

@@ -81,8 +81,8 @@ def cases():
     trended = 'learners = [{ name = "linear", params = { trend = true } }]\nplan = { folds = 2 }'
     yield "trend", autoens.AutoEnsRegressor, Recipe.model_validate(tomllib.loads(trended)), X, y
     searched = """
-    learners = ["additive", "discriminant", { name = "network", params = { width = 8, epochs = 10, softness = 1.0 } }]
-    search = { trials = 3, portfolio = false }
+    learners = ["additive", { name = "network", params = { width = 8, epochs = 10, softness = 1.0 } }]
+    search = { trials = 2, portfolio = false }
     plan = { folds = 2 }
     combiner = { method = "mean" }
     """

@@ -23,7 +23,6 @@ OPENING_CORE_SECONDS = 40  # in which the portfolio has every turn
 ENTRY, AGAIN, SUGGESTION = TURNS = range(3)
 DEAR_FROM = 0.2  # the share of its effort that a member must have used, for more effort to be worth offering
 AGAIN_SIZE = 3.0
-FAR_AHEAD = 0.85  # as a share of the next learner's loss
 EXPLORATION = 0.05  # the weight credited to a learner that has earned none
 UNTRIED_SHARE = 0.2  # and to one that has not been tried
 LONGEST_WAIT = 12  # an untried learner counts as no further down the portfolio than this
@@ -72,7 +71,6 @@ class Chooser:
     opening: list[Entry]  # what is left of the portfolio
     blend: InterimBlend
     tried: list[Candidate] = field(default_factory=list)
-    _leader_had_turn: bool = False
 
     @property
     def can_steer(self) -> bool:
@@ -90,11 +88,7 @@ class Chooser:
         hopeful = {name for name, study in studies.items() if study.judged < TRIES_WITHOUT_WEIGHT or shares[name] > 0}
         self.opening = [entry for entry in self.opening if entry.learner in hopeful]
         turn = TURNS[len(self.tried) % len(TURNS)] if spent > OPENING_CORE_SECONDS and self.can_steer else ENTRY
-        again = None if self._leader_had_turn else self._again(self._far_ahead(studies))
-        self._leader_had_turn = again is not None
-        if again:
-            return again
-        choice = self._entry() if turn == ENTRY else self._again(studies) if turn == AGAIN else None
+        choice = self._entry() if turn == ENTRY else self._again(studies, seconds) if turn == AGAIN else None
         return choice or self._suggestion(studies, seconds) or self._entry()
 
     def note(self, candidate: Candidate, is_old: bool) -> None:
@@ -105,12 +99,6 @@ class Chooser:
         study = self.studies[candidate.learner]
         study.proposed = max(study.proposed + 1, int(candidate.name.rpartition("-")[2]))
         self.tried.append(candidate)
-
-    def _far_ahead(self, studies: Studies) -> Studies:
-        """The learner, if any, that suits the table so much better than the others that it gets every other turn."""
-        losses = sorted((study.best[0], name) for name, study in studies.items() if study.best)
-        is_clear = len(losses) >= FEWEST_TO_STEER and 0 <= losses[0][0] < FAR_AHEAD * losses[1][0]
-        return {losses[0][1]: studies[losses[0][1]]} if is_clear else {}
 
     def _entry(self) -> Choice | None:
         """The portfolio's next, where the entries of learners that earn weight move up."""
@@ -127,7 +115,7 @@ class Chooser:
         name, params = self.opening.pop(max(range(len(self.opening)), key=priority) if self.can_steer else 0)
         return self._with_switches(self.studies[name], params)
 
-    def _again(self, studies: Studies) -> Choice | None:
+    def _again(self, studies: Studies, seconds: float) -> Choice | None:
         """The configuration with the most weight for each trial that it has had; larger, if its learner says so."""
         trials = Counter(_configuration(one.learner, one.params) for one in self.tried)
         earned, choices = defaultdict[str, float](float), {}
@@ -135,7 +123,9 @@ class Chooser:
             learner, params, effort = trial.candidate.learner, trial.candidate.params, trial.candidate.effort
             earned[own := _configuration(learner, params)] += weight
             if weight and learner in studies and trial.seconds > DEAR_FROM * len(trial.fits) * (effort or math.inf):
-                choices[own] = Choice(studies[learner], studies[learner].grown(trial), size=AGAIN_SIZE)
+                has_room = trial.seconds <= seconds * len(trial.fits)  # a larger model on too little effort is worse
+                params = studies[learner].grown(trial) if has_room else params
+                choices[own] = Choice(studies[learner], params, size=AGAIN_SIZE)
 
         def priority(own: str) -> float:
             study, params, *_ = choices[own]

@@ -236,11 +236,3 @@ def test_an_entry_that_is_of_no_use_to_the_blend_is_pruned():
     trials, _ = simulate(Machine(2), 60, ["a"], portfolio=entries)
     ended = {one.params["number"]: one.status for one in trials.outcomes.values() if "number" in one.params}
     assert ended[6] == "pruned" and {ended[number] for number in range(6)} == {"finished"}
-
-
-def test_a_learner_that_is_far_ahead_is_repeated_even_in_a_short_run():
-    entries = [{"number": number} for number in range(9)]
-    learners = ["a", *({"name": name, "params": {"poor": True}} for name in "bcd")]
-    trials, _ = simulate(Machine(2, lambda request: 0.3), 15, "abcd", portfolio=entries, learners=learners, search={})
-    tried = [one.params["number"] for one in trials.outcomes.values() if one.learner == "a"]
-    assert tried.count(0) > 1

@@ -24,6 +24,9 @@ STANDS_FOR_LARGE = 14_000  # rows; none of the tables is large
 OVERHEAD = 0.6  # seconds for each fit; an entry also costs a turn in the queue and time at prediction
 LENGTH, CHECKED_SECONDS = 18, 5  # the second is for one fit of each entry, as in 15 s on two cores
 LUCK = 0.1  # in standard errors; to lead the blend of the whole pool by more is chance
+# Plain tables open with these entries of the pool, learned with the real blend on the 32 tables of the first suites.
+# Orders from the quick stand-in alone did worse on the tables set aside.
+FIRST = {"small": [0, 6, 22, 14, 18, 1, 26], "medium": [0, 7, 14, 23, 6, 15, 26], "large": [0, 23, 14, 7]}
 RIDGE, LEAST_ERROR = 5, 0.01  # in rows; and as a share of the error of no skill
 
 
@@ -71,7 +74,7 @@ def greedy(tables: list[Stored], kind: tuple[str, ...]) -> list[int]:
     while len(chosen) < LENGTH:
         before, rest = regret(chosen), [entry for entry in usable if entry not in chosen]
         chosen.append(max(rest, key=lambda entry: (before - regret([*chosen, entry])) / (seconds[entry] + OVERHEAD)))
-    return chosen
+    return list(dict.fromkeys([*(FIRST[kind[0]] if kind[2] == COLUMNS[0] else ()), *chosen]))[:LENGTH]
 
 
 def check(tables: list[Stored]) -> str:

@@ -226,7 +226,7 @@ def test_the_steps_of_a_budget_come_in_order(seconds, cells):
 
 
 def test_a_member_grows_where_its_learner_says_how():
-    machine = Machine(2)
+    machine = Machine(2, lambda request: 0.3 * request.candidate.effort)
     simulate(machine, 300, ["a"], grow=lambda params, chosen: {"size": 2 * params.get("size", 1)})
     assert {2, 4} <= {call.request.candidate.params.get("size") for call in machine.done}
 
